@@ -1,0 +1,184 @@
+"""Builds the Java side with a JDK and Maven alone, so that pip needs no Gradle.
+
+Usage: python tools/java_build.py {jars,test,jmh}
+"""
+
+import argparse
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+PACKAGED = ROOT / "pyboof" / "_jars"
+CATALOG = tomllib.loads((ROOT / "gradle" / "libs.versions.toml").read_text(encoding="utf-8"))
+DEBIAN_JARS = [Path("/usr/share/java/deepboof.jar"), Path("/usr/share/java/ddogleg.jar")]
+ARROW_FLAGS = ["--add-opens=java.base/java.nio=ALL-UNNAMED"]
+OFFLINE_HINT = "To build without Maven, list DeepBoof's and DDogleg's jars in PYBOOF_JARS."
+
+
+class BuildError(RuntimeError):
+    """A step failed for a reason that the message explains."""
+
+
+def jdk_tool(name: str) -> str:
+    home = os.environ.get("JAVA_HOME")
+    found = (home and shutil.which(name, path=Path(home, "bin"))) or shutil.which(name)
+    if not found:
+        raise BuildError(f"{name} was not found. Install a JDK 17 or later, or set JAVA_HOME.")
+    return found
+
+
+def path_of(entries: Iterable[Path]) -> str:
+    return os.pathsep.join(map(str, entries))
+
+
+def _pom(bundle: str) -> str:
+    dependencies = ""
+    for name in CATALOG["bundles"][bundle]:
+        library = CATALOG["libraries"][name]
+        group, artifact = library["module"].split(":")
+        version = CATALOG["versions"][library["version"]["ref"]]
+        dependencies += (
+            f"<dependency><groupId>{group}</groupId><artifactId>{artifact}</artifactId>"
+            f"<version>{version}</version></dependency>"
+        )
+    return (
+        "<project><modelVersion>4.0.0</modelVersion><groupId>pyboof</groupId>"
+        f"<artifactId>{bundle}</artifactId><version>0</version><packaging>pom</packaging>"
+        f"<dependencies>{dependencies}</dependencies></project>"
+    )
+
+
+def resolve(bundle: str) -> list[Path]:
+    """The jars of one bundle of the version catalog, fetched by Maven once for each content."""
+    pom = _pom(bundle)
+    folder = BUILD / "jars" / f"{bundle}-{hashlib.sha256(pom.encode()).hexdigest()[:10]}"
+    if not folder.is_dir():
+        maven = shutil.which("mvn")
+        if not maven:
+            raise BuildError(f"mvn was not found. Install Maven. {OFFLINE_HINT}")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        plugin = CATALOG["versions"]["maven-dependency-plugin"]
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            Path(scratch, "pom.xml").write_text(pom, encoding="utf-8")
+            command = [
+                maven,
+                "--batch-mode",
+                "--quiet",
+                f"org.apache.maven.plugins:maven-dependency-plugin:{plugin}:copy-dependencies",
+                "-DoutputDirectory=jars",
+                "-Dmdep.prependGroupId=true",
+                f"-DexcludeTransitive={str(bundle == 'wheel').lower()}",
+            ]
+            done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, check=False)
+            if done.returncode:
+                raise BuildError(
+                    f"Maven could not fetch the {bundle!r} jars. {OFFLINE_HINT}\n"
+                    f"{done.stdout}{done.stderr}"
+                )
+            Path(scratch, "jars").rename(folder)
+    return sorted(folder.glob("*.jar"))
+
+
+def _given_jars(variable: str) -> list[Path]:
+    jars = []
+    for entry in map(Path, filter(None, os.environ.get(variable, "").split(os.pathsep))):
+        if not entry.exists():
+            raise BuildError(f"{variable} names {entry}, which does not exist.")
+        jars += sorted(entry.glob("*.jar")) if entry.is_dir() else [entry]
+    return jars
+
+
+def _dependencies() -> tuple[list[Path], list[Path]]:
+    """The jars to ship, and Arrow Java's, which are only compiled against."""
+    if given := _given_jars("PYBOOF_JARS"):
+        return given, _given_jars("PYBOOF_ARROW_JARS")
+    try:
+        return resolve("wheel"), resolve("arrow")
+    except BuildError as error:
+        if not all(jar.exists() for jar in DEBIAN_JARS):
+            raise
+        print(f"{error}\nUsing Debian's DeepBoof instead.", file=sys.stderr)
+        return DEBIAN_JARS, _given_jars("PYBOOF_ARROW_JARS")
+
+
+def javac(sources: Sequence[Path], classpath: Iterable[Path], output: Path, *flags: str) -> None:
+    shutil.rmtree(output, ignore_errors=True)
+    # "classfile" objects to annotations that Arrow's jars use but do not bring, and "path" to
+    # the manifests of Debian's jars. Neither concerns these sources.
+    lint = ["-Xlint:all,-classfile,-path", "-Werror"]
+    command = [jdk_tool("javac"), "--release", "17", "-encoding", "UTF-8", *lint, *flags]
+    subprocess.run([*command, "-cp", path_of(classpath), "-d", output, *sources], check=True)
+
+
+def build_jars() -> None:
+    """Fills pyboof/_jars with pyboof.jar, the jars it needs and their licence."""
+    shipped, arrow = _dependencies()
+    sources = sorted((ROOT / "java/src/main/java").rglob("*.java"))
+    if not arrow:
+        print("PYBOOF_ARROW_JARS is not set: building without pyboof.arrow.", file=sys.stderr)
+        sources = [source for source in sources if source.parent.name != "arrow"]
+    classes = BUILD / "javac" / "main"
+    javac(sources, shipped + arrow, classes, "-proc:none")
+    manifest = classes.with_suffix(".mf")
+    manifest.write_text("Automatic-Module-Name: pyboof\n", encoding="utf-8")
+    shutil.rmtree(PACKAGED, ignore_errors=True)
+    PACKAGED.mkdir()
+    jar = [jdk_tool("jar"), "cfm", PACKAGED / "pyboof.jar", manifest, "-C", classes, "."]
+    subprocess.run(jar, check=True)
+    for file in [*shipped, ROOT / "LICENSE", ROOT / "NOTICE"]:
+        shutil.copyfile(file, PACKAGED / file.name)
+
+
+def packaged_jars() -> list[Path]:
+    return sorted(PACKAGED.glob("*.jar"))
+
+
+def run_junit(javas: Sequence[str]) -> None:
+    classes = BUILD / "javac" / "test"
+    classpath = packaged_jars() + resolve("arrow") + resolve("test")
+    javac(sorted((ROOT / "java/src/test/java").rglob("*.java")), classpath, classes, "-proc:none")
+    for java in javas:
+        subprocess.run([java, "--version"], check=True)
+        launcher = ["org.junit.platform.console.ConsoleLauncher", "execute", "--disable-banner"]
+        selection = ["--scan-class-path", classes, "--details=summary", "--fail-if-no-tests"]
+        flags = [*ARROW_FLAGS, "-Xmx4g", "-ea", "-cp", path_of([classes, *classpath])]
+        subprocess.run([java, *flags, *launcher, *selection], check=True, timeout=600)
+
+
+def build_jmh() -> list[Path]:
+    """Compiles the JMH benchmarks and returns their class path."""
+    classes = BUILD / "javac" / "jmh"
+    classpath = packaged_jars() + resolve("jmh")
+    processor = ["-processorpath", path_of(resolve("jmh")), "-Xlint:-processing"]
+    javac(sorted((ROOT / "benchmarks/java").rglob("*.java")), classpath, classes, *processor)
+    return [classes, *classpath]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", choices=["jars", "test", "jmh"])
+    parser.add_argument("--also-on", metavar="JAVA", action="append", default=[])
+    arguments = parser.parse_args()
+    try:
+        if arguments.step == "jars":
+            build_jars()
+        elif arguments.step == "test":
+            run_junit([jdk_tool("java"), *arguments.also_on])
+        else:
+            print(path_of(build_jmh()))
+    except BuildError as error:
+        sys.exit(str(error))
+    except subprocess.CalledProcessError as error:
+        sys.exit(error.returncode)
+
+
+if __name__ == "__main__":
+    main()
