@@ -1,0 +1,95 @@
+"""The twelve element types, and the values that each can hold."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+DType = np.dtype[Any]
+
+# In the order of pyboof.ElementType, whose ordinals cross to and from Java.
+DTYPES: tuple[DType, ...] = tuple(
+    np.dtype(name)
+    for name in (
+        *("float16", "float32", "float64"),
+        *("int8", "int16", "int32", "int64"),
+        *("uint8", "uint16", "uint32", "uint64"),
+        "bool",
+    )
+)
+STOCK_CLASSES: dict[DType, str] = {
+    np.dtype("float32"): "deepboof.tensors.Tensor_F32",
+    np.dtype("float64"): "deepboof.tensors.Tensor_F64",
+    np.dtype("int32"): "deepboof.tensors.Tensor_S32",
+    np.dtype("int64"): "deepboof.tensors.Tensor_S64",
+    np.dtype("uint8"): "deepboof.tensors.Tensor_U8",
+}
+_BY_LAYOUT = {(dtype.kind, dtype.itemsize): dtype for dtype in DTYPES}
+
+
+def as_dtype(dtype: DTypeLike) -> DType:
+    """The native-order element type that `dtype` stands for."""
+    try:
+        given = np.dtype("O" if dtype is None else dtype)
+        return _BY_LAYOUT[given.kind, given.itemsize]
+    except (TypeError, ValueError, SyntaxError, KeyError):
+        raise TypeError(
+            f"a tensor cannot have dtype {dtype}. Use one of {', '.join(map(str, DTYPES))}."
+        ) from None
+
+
+def _as_number(value: Any) -> int | float:
+    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+        value = value.item() if value.dtype.kind in "biuf" else value
+    if not isinstance(value, int | float):
+        raise TypeError(f"an element must be a bool, an int or a float, but got {value!r}.")
+    return value
+
+
+def _out_of_range(value: float, dtype: DType, least: float, most: float) -> OverflowError:
+    return OverflowError(
+        f"{dtype} cannot hold {value}: its range is {least} to {most}. "
+        "Clip the value, or use a wider dtype."
+    )
+
+
+def _integer_check(dtype: DType) -> Callable[[Any], int]:
+    least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+    def check(value: Any) -> int:
+        if type(value) is not int:
+            value = _as_number(value)
+            if isinstance(value, float) and not value.is_integer():
+                raise ValueError(f"{dtype} cannot hold {value}. Round it, or use a float dtype.")
+            value = int(value)
+        if least <= value <= most:
+            return value
+        raise _out_of_range(value, dtype, least, most)
+
+    return check
+
+
+def _float_check(dtype: DType) -> Callable[[Any], float]:
+    info = np.finfo(dtype)
+    most = float(info.max)
+    # Up to half a step past the largest value still rounds to it.
+    beyond = int(most) + 2 ** (info.maxexp - info.nmant - 2)
+
+    def check(value: Any) -> float:
+        if type(value) is float and -most <= value <= most:
+            return value
+        number = _as_number(value)
+        if beyond <= abs(number) != math.inf:
+            raise _out_of_range(number, dtype, -most, most)
+        return float(number)
+
+    return check
+
+
+CHECK_VALUE: dict[DType, Callable[[Any], float]] = {
+    dtype: _float_check(dtype) if dtype.kind == "f" else _integer_check(dtype) for dtype in DTYPES
+}
+"""For each type, a function that returns a scalar fit to store, or raises."""

@@ -1,0 +1,154 @@
+"""The "jvm" backend: views of Java arrays, which Java sees as stock DeepBoof tensors."""
+
+import gc
+import math
+import weakref
+from typing import Any
+
+from pyboof import _memory
+from pyboof._dtypes import STOCK_CLASSES, Array, DType
+from pyboof._jvm import port
+from pyboof._jvm.handles import Held
+from pyboof._jvm.life import life
+from pyboof._jvm.pins import JavaArray, Pin
+from pyboof._jvm.runtime import runtime
+
+_JAVA_INT_MAX = 2**31 - 1
+
+Layout = tuple[int, tuple[int, ...], tuple[int, ...] | None]
+"""The offset in elements, the shape, and the strides in bytes unless they are row-major."""
+
+_small_stores: set[weakref.ref["HeapStore"]] = set()
+_forget = _small_stores.discard
+
+
+def _drop_idle_pins() -> None:
+    """Makes tensors on small arrays let go of their pins. Views that users hold keep theirs."""
+    for _ in range(len(_small_stores)):
+        try:
+            store = _small_stores.pop()()
+        except KeyError:
+            return  # Another thread took the rest.
+        if store is not None:
+            store.drop_pin()
+
+
+def check_java_shape(shape: tuple[int, ...], *, one_array: bool) -> None:
+    if max(shape, default=0) > _JAVA_INT_MAX:
+        raise OverflowError(
+            f"shape {shape} has a length above Java's limit of {_JAVA_INT_MAX}. "
+            "Reshape it to more and shorter axes."
+        )
+    if one_array and math.prod(shape) > _JAVA_INT_MAX:
+        raise OverflowError(
+            f"shape {shape} has {math.prod(shape)} elements, but a Java array holds at most "
+            f'{_JAVA_INT_MAX}. Use backend="arrow", or smaller batches.'
+        )
+    if one_array and not shape:
+        raise ValueError(
+            'the "jvm" backend has no rank 0, which DeepBoof counts as no elements. '
+            "Use reshape((1,))."
+        )
+
+
+class HeapStore:
+    """One view of a Java array. It holds a pin, but can give that up and pin again on demand."""
+
+    __slots__ = ("__weakref__", "_array", "_header", "_java_array", "_layout")
+    backend = "jvm"
+
+    def __init__(self, java_array: JavaArray, layout: Layout | None, array: Array | None) -> None:
+        self._java_array, self._layout = java_array, layout
+        self._header: tuple[Any, Any, Held] | None = None
+        self._array = array
+        if array is None:
+            self._pin()
+        elif java_array.is_small:
+            _small_stores.add(weakref.ref(self, _forget))
+
+    @property
+    def array(self) -> Array:
+        array = self._array
+        return self._pin() if array is None else array
+
+    def _pin(self) -> Array:
+        assert self._layout is not None
+        java_array, (offset, shape, strides) = self._java_array, self._layout
+        pin = Pin(java_array, _drop_idle_pins)
+        address = java_array.address + offset * java_array.dtype.itemsize
+        array = self._array = _memory.view_at(address, shape, java_array.dtype, strides, pin)
+        if java_array.is_small:
+            _small_stores.add(weakref.ref(self, _forget))
+        return array
+
+    def _locate(self) -> Layout:
+        array = self._array  # Read first: a store without its array always has its layout.
+        if self._layout is None:
+            assert array is not None
+            offset = _memory.address_of(array) - self._java_array.address if array.size else 0
+            strides = None if array.flags.c_contiguous else array.strides
+            self._layout = (offset // array.itemsize, array.shape, strides)
+        return self._layout
+
+    def drop_pin(self) -> None:
+        self._locate()
+        self._array = None
+
+    def derive(self, view: Array) -> "HeapStore":
+        return HeapStore(self._java_array, None, view)
+
+    def to_java(self) -> Any:
+        life.check()
+        header = self._header
+        # Java may have reshaped the last one, and even a reshape that throws changes its shape.
+        if header is None or not header[1]():
+            header = self._header = self._new_header()
+        return header[0]
+
+    def _new_header(self) -> tuple[Any, Any, Held]:
+        offset, shape, strides = self._locate()
+        check_java_shape(shape, one_array=True)
+        if strides is not None:
+            raise TypeError(
+                f'this "jvm" view of shape {shape} is strided, which a stock DeepBoof tensor '
+                "cannot be. Pass its copy(), and use copy_from() to bring results back."
+            )
+        jvm = self._java_array.jvm
+        channel = jvm.take_port()
+        channel.write(port.HEAP, self._java_array.dtype, offset, 0, shape)
+        channel.put_array(self._java_array.ref)
+        header = channel.header()
+        jvm.ports.append(channel)
+        # A tuple drops its last item first, so the thread is attached before the others go.
+        return header.tensor(), header.isIntact, Held(jvm.jni, header)
+
+
+def allocate(shape: tuple[int, ...], dtype: DType) -> HeapStore:
+    """Zeros in an exact array of their own: some DeepBoof layers mishandle any other offset."""
+    if dtype not in STOCK_CLASSES:
+        raise TypeError(
+            f'the "jvm" backend has no {dtype}, since DeepBoof has no such tensor. '
+            f'Use one of {", ".join(map(str, STOCK_CLASSES))}, or backend="arrow".'
+        )
+    _memory.check_rank(shape)
+    check_java_shape(shape, one_array=True)
+    jvm = runtime()
+    if jvm.refusal is not None:
+        raise RuntimeError(f'the "jvm" backend is not available: {jvm.refusal}')
+    length = math.prod(shape)
+    channel = jvm.take_port()
+    try:
+        channel.write(port.HEAP, dtype, 0, length, ())
+        if not channel.allocate():
+            gc.collect()
+            _drop_idle_pins()
+            if not channel.allocate():
+                raise MemoryError(
+                    f"the Java heap of {jvm.machine.heap_bytes >> 20} MiB has no room for a "
+                    f"{dtype} tensor of shape {shape}. Drop tensors and views that you no longer "
+                    'need, use backend="arrow", or raise the limit: start_jvm("-Xmx16g").'
+                )
+        java_array = JavaArray(jvm, channel.take_array(), dtype, length)
+    finally:
+        jvm.ports.append(channel)
+    return HeapStore(java_array, (0, tuple(shape), None), None)

@@ -1,0 +1,65 @@
+"""When the JVM may be called: not in a forked child, and not once Python is exiting."""
+
+import atexit
+import ctypes
+import gc
+import os
+import threading
+
+import _jpype
+import jpype
+import jpype.config
+
+_FORKED = (
+    "this process is a fork of the one that runs the JVM, and cannot use it. "
+    'Start processes with multiprocessing.get_context("spawn").'
+)
+_EXITING = "the JVM has shut down, and cannot be restarted in this process."
+
+
+class _Life:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        """Held around raw JNI calls, so that the JVM cannot be destroyed in the middle of one."""
+        self.ended: str | None = None
+        self._jpype_context = 0
+
+    def begin(self) -> None:
+        self._jpype_context = int(jpype.JClass("org.jpype.JPypeContext").getInstance().getContext())
+        # JPype registered its own hook on import, so this one runs before it.
+        atexit.register(self._end_at_exit)
+
+    def is_running(self) -> bool:
+        return self.ended is None and _jpype.isStarted()
+
+    def check(self) -> None:
+        """Raises unless the JVM may be called."""
+        if self.ended is None and _jpype.isStarted():
+            return
+        if self.ended is _EXITING and threading.current_thread().daemon:
+            raise SystemExit  # Ends just this thread, silently, as the interpreter is about to.
+        raise RuntimeError(self.ended or _EXITING)
+
+    def _end_at_exit(self) -> None:
+        with self.lock:
+            self.ended = self.ended or _EXITING
+
+    def end_in_child(self) -> None:
+        """Only the forking thread exists here, so any call into the JVM could wait for ever."""
+        self.lock = threading.RLock()
+        if not _jpype.isStarted():
+            return
+        self.ended = _FORKED
+        jpype.config.onexit = False
+        gc.callbacks[:] = [hook for hook in gc.callbacks if hook is not _jpype._collect]
+        # JPype calls the JVM whenever one of its objects is dropped. This entry point, which its
+        # shutdown hook uses, only marks the JVM as stopped.
+        library = ctypes.PyDLL(_jpype.__file__)
+        stop = getattr(library, "Java_org_jpype_JPypeContext_onShutdown", None)
+        if stop is not None and self._jpype_context:
+            stop(None, None, ctypes.c_int64(self._jpype_context))
+
+
+life = _Life()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=life.end_in_child)
