@@ -66,7 +66,7 @@ def _integer_check(dtype: DType) -> Callable[[Any], int]:
                 raise ValueError(f"{dtype} cannot hold {value}. Round it, or use a float dtype.")
             value = int(value)
         if least <= value <= most:
-            return value
+            return value  # type: ignore[no-any-return]
         raise _out_of_range(value, dtype, least, most)
 
     return check

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pyboof._jvm.jni import Jni
-from pyboof._jvm.life import life
+from pyboof._jvm.life import Life, life
 
 
 class Held:
@@ -18,7 +18,9 @@ class Held:
         life.check()
         return self._object
 
-    def __del__(self) -> None:
+    def __del__(self, life: Life = life) -> None:
+        if life.ended:
+            return
         with life.lock:
             if life.is_running():
                 self._jni.env()
@@ -32,7 +34,9 @@ class GlobalRef:
     def __init__(self, jni: Jni, ref: int) -> None:
         self._jni, self.ref = jni, ref
 
-    def __del__(self) -> None:
+    def __del__(self, life: Life = life) -> None:
+        if life.ended:
+            return
         with life.lock:
             # Another finalizer in the same garbage cycle may still reach this object.
             ref, self.ref = self.ref, 0

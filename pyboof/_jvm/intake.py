@@ -11,9 +11,10 @@ from pyboof._dtypes import STOCK_CLASSES, Array, DType
 from pyboof._jvm import port
 from pyboof._jvm.handles import GlobalRef, Held
 from pyboof._jvm.heap import HeapStore
+from pyboof._jvm.life import Life, life
 from pyboof._jvm.loans import lend
 from pyboof._jvm.pins import JavaArray
-from pyboof._jvm.runtime import Runtime, runtime
+from pyboof._jvm.runtime import runtime
 from pyboof._store import NativeStore, Source
 
 _warned_of_copying = False
@@ -22,6 +23,9 @@ _warned_of_copying = False
 def from_java(data: Any, sharing_expected: bool = True) -> Source:
     """Shares a Java object's elements where that is safe, and otherwise copies them."""
     jvm = runtime()
+    if isinstance(data, jpype.JArray) and (clone := _clone_if_sliced(data)) is not None:
+        reason = "JPype copies a slice of a Java array. Slice the tensor: tensor(array)[a:b]."
+        return Source(NativeStore(from_java(clone, False).store.array), None, reason, True)
     channel = jvm.take_port()
     try:
         try:
@@ -41,15 +45,13 @@ def from_java(data: Any, sharing_expected: bool = True) -> Source:
         if jvm.refusal is not None:
             GlobalRef(jvm.jni, ref)
             return _copied(data, shape, dtype, jvm.refusal, sharing_expected)
-        java_array = JavaArray(jvm, ref, dtype, extent)
-        if isinstance(data, jpype.JArray):
-            return _primitive_array(data, java_array, shape)
-        return Source(HeapStore(java_array, (offset, shape, None), None))
+        store = HeapStore(JavaArray(jvm, ref, dtype, extent), (offset, shape, None), None)
+        return Source(store if dtype in STOCK_CLASSES else NativeStore(store.array))
     if kind == port.SCATTERED:
         reason = "Java holds this tensor of over 2 GiB in several pieces. Share a part of it."
         return _copied(data, shape, dtype, reason, sharing_expected)
     if kind == port.OTHER:
-        return _other(jvm, data)
+        return _other(data)
     held = Held(jvm.jni, data)
     if 0 in shape:
         array = _memory.allocate(shape, dtype)  # An empty buffer need not have an address.
@@ -63,15 +65,13 @@ def from_java(data: Any, sharing_expected: bool = True) -> Source:
     return Source(NativeStore(array, held if is_uncast else None))
 
 
-def _primitive_array(data: Any, java_array: JavaArray, shape: tuple[int, ...]) -> Source:
-    if not jpype.JClass("pyboof.internal.Port").same(data, data):
-        reason = "JPype copies a slice of a Java array. Slice the tensor: tensor(array)[a:b]."
-        return Source(NativeStore(np.array(data).view(java_array.dtype)), None, reason, True)
-    store = HeapStore(java_array, (0, shape, None), None)
-    return Source(store if java_array.dtype in STOCK_CLASSES else NativeStore(store.array))
+def _clone_if_sliced(array: Any) -> Any:
+    """JPype passes a sliced array to Java as the whole array. Only a cast makes it a clone."""
+    cast = type(array) @ array
+    return None if jpype.JClass("pyboof.internal.Port").same(cast, array) else cast
 
 
-def copy_of(data: Any, shape: tuple[int, ...], dtype: DType) -> Array:
+def _copy_of(data: Any, shape: tuple[int, ...], dtype: DType) -> Array:
     """The elements of a Java tensor or array, copied without any pin."""
     array = _memory.allocate(shape, dtype)
     if isinstance(data, jpype.JArray) and dtype not in STOCK_CLASSES:
@@ -90,11 +90,46 @@ def _copied(data: Any, shape: tuple[int, ...], dtype: DType, reason: str, warn: 
             RuntimeWarning,
             stacklevel=5,
         )
-    return Source(NativeStore(copy_of(data, shape, dtype)), None, reason)
+    return Source(NativeStore(_copy_of(data, shape, dtype)), None, reason)
 
 
-def _other(jvm: Runtime, data: Any) -> Source:
+def _other(data: Any) -> Source:
+    if isinstance(data, jpype.JArray) and data.getClass().getComponentType().isArray():
+        rows = [from_java(row, sharing_expected=False).store.array for row in data]
+        if len(shapes := {row.shape for row in rows}) > 1:
+            raise ValueError(f"the Java array is ragged: its rows have shapes {sorted(shapes)}.")
+        reason = "each row of a Java array of arrays is an array of its own."
+        return Source(NativeStore(np.array(rows)), None, reason, True)
+    if any(base.__name__ == "org.apache.arrow.vector.ValueVector" for base in type(data).__mro__):
+        return _vector(data)
     raise TypeError(
         f"cannot make a tensor from a Java {type(data).__name__}. Pass a stock DeepBoof tensor, "
-        "an ArrowTensor, a one-dimensional primitive array or an Arrow vector."
+        "an ArrowTensor, a primitive array or an Arrow vector."
     )
+
+
+class _VectorLease(Held):
+    """Gives a vector's memory back as the last view goes, so that its allocator can close."""
+
+    __slots__ = ()
+
+    def __del__(self, life: Life = life) -> None:
+        if life.is_running():
+            self._object.run()
+
+
+def _vector(data: Any) -> Source:
+    try:
+        tensor = jpype.JClass("pyboof.arrow.TensorVectors").toTensor(data)
+    except jpype.JClass("java.lang.IllegalArgumentException") as error:
+        raise ValueError(str(error.getMessage())) from None
+    array = from_java(tensor).store.array
+    give_back = jpype.JClass("pyboof.internal.View").of(tensor).memory().giveBack()
+    if give_back is None:
+        reason = "its bools are bit-packed, and a tensor's take a byte each."
+        return Source(NativeStore(array), None, reason if array.size else None)
+    # The Java tensor is never handed out, so these views are all that use its memory.
+    owner = (array, _VectorLease(runtime().jni, give_back))
+    address, writable = _memory.address_of(array), array.flags.writeable
+    shared = _memory.view_at(address, array.shape, array.dtype, array.strides, owner, writable)
+    return Source(NativeStore(shared))

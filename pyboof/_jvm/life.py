@@ -17,7 +17,10 @@ _FORKED = (
 _EXITING = "the JVM has shut down, and cannot be restarted in this process."
 
 
-class _Life:
+class Life:
+    """Finalizers take this as a default argument, since they outlive their modules' globals, and
+    test `ended` before `lock`, since a daemon thread may have been frozen while holding it."""
+
     def __init__(self) -> None:
         self.lock = threading.RLock()
         """Held around raw JNI calls, so that the JVM cannot be destroyed in the middle of one."""
@@ -60,6 +63,6 @@ class _Life:
             stop(None, None, ctypes.c_int64(self._jpype_context))
 
 
-life = _Life()
+life = Life()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=life.end_in_child)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from pyboof._dtypes import DType
 from pyboof._jvm.handles import GlobalRef
-from pyboof._jvm.life import life
+from pyboof._jvm.life import Life, life
 from pyboof._jvm.runtime import Runtime
 
 _JNI_ABORT = 2  # There is no copy to write back.
@@ -59,7 +59,9 @@ class Pin:
             # Python's collector is driven by object counts, and cannot see these arrays' size.
             gc.collect()
 
-    def __del__(self) -> None:
+    def __del__(self, life: Life = life) -> None:
+        if life.ended:
+            return
         with life.lock:
             array, self._array = self._array, None
             if array is not None and life.is_running():

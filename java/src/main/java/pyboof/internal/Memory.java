@@ -24,6 +24,7 @@ public final class Memory {
     private final ByteBuffer[] windows;
     private final long step;
     private final boolean oneAddressRange;
+    private Runnable giveBack;
 
     /** Takes over the windows. They lie in one address range only if one allocation backs them. */
     public Memory(ByteBuffer[] windows, long step, boolean oneAddressRange) {
@@ -84,6 +85,16 @@ public final class Memory {
     /** Whether the addresses run on from each window into the next. */
     public boolean isOneAddressRange() {
         return oneAddressRange;
+    }
+
+    /** Sets how borrowed memory is given back before it is collected. */
+    public void setGiveBack(Runnable action) {
+        giveBack = action;
+    }
+
+    /** Null unless the memory is borrowed. Only a caller that holds every reference to it may run it. */
+    public Runnable giveBack() {
+        return giveBack;
     }
 
     /** A native-order buffer of bytes that lie in one window. */

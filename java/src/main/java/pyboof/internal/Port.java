@@ -151,7 +151,6 @@ public final class Port {
         }
     }
 
-    /** Whether both are one object. JPype passes a fresh clone for each use of a sliced array. */
     public static boolean same(Object one, Object other) {
         return one == other;
     }

@@ -1,0 +1,1 @@
+"""Arrow's layouts: columns to and from ndarrays."""

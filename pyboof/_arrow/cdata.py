@@ -1,0 +1,57 @@
+"""Reads what pyarrow drops from Arrow's C data interface: extension metadata."""
+
+import ctypes
+from ctypes import c_char_p, c_int32, c_int64, c_void_p
+from typing import Any
+
+import pyarrow as pa
+
+
+class _Schema(ctypes.Structure):
+    _fields_ = (
+        *((name, c_void_p) for name in ("format", "name", "metadata")),
+        *((name, c_int64) for name in ("flags", "n_children")),
+        *((name, c_void_p) for name in ("children", "dictionary", "release", "private_data")),
+    )
+
+
+class _Stream(ctypes.Structure):
+    _fields_ = (
+        ("get_schema", ctypes.CFUNCTYPE(ctypes.c_int, c_void_p, c_void_p)),
+        *((name, c_void_p) for name in ("get_next", "get_last_error", "release", "private_data")),
+    )
+
+
+_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+class Offer:
+    """Presents capsules that were already taken from their producer, for pyarrow to import."""
+
+    def __init__(self, protocol: str, capsules: Any) -> None:
+        setattr(self, protocol, lambda requested_schema=None: capsules)
+
+
+def schema_metadata(capsule: Any) -> dict[bytes, bytes]:
+    """The metadata of a schema capsule, which stays usable."""
+    at = _Schema.from_address(_pointer(capsule, b"arrow_schema")).metadata
+    if not at:
+        return {}
+    count, at = c_int32.from_address(at).value, at + 4
+    items = []
+    for _ in range(2 * count):
+        size = c_int32.from_address(at).value
+        items.append(ctypes.string_at(at + 4, size))
+        at += 4 + size
+    return dict(zip(items[::2], items[1::2], strict=True))
+
+
+def stream_metadata(capsule: Any) -> dict[bytes, bytes]:
+    """The metadata of a stream capsule's schema. The stream is not advanced."""
+    address = _pointer(capsule, b"arrow_array_stream")
+    stream, schema = _Stream.from_address(address), _Schema()
+    if not stream.release or stream.get_schema(address, ctypes.addressof(schema)):
+        return {}  # pyarrow reports the failure when it imports the stream.
+    return dict(pa.Field._import_from_c(ctypes.addressof(schema)).metadata or {})

@@ -1,0 +1,1 @@
+"""File formats: recognising, mapping, reading and writing them."""

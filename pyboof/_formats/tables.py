@@ -1,0 +1,124 @@
+"""Formats that hold columns: Arrow IPC files and streams, and Parquet."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+_PARQUET_BATCH_VALUES = 1 << 18
+_PARQUET_GROUP_BYTES = 64 << 20
+# A row count that implies more values than this for each byte is checked before it is believed.
+_PLAUSIBLE_VALUES_PER_BYTE = 64
+
+
+class Table(ABC):
+    schema: Any
+
+    @abstractmethod
+    def chunks(self, index: int) -> Iterator[Any]:
+        """One column's arrays, read one at a time."""
+
+    def declared_rows(self, row_size: int) -> int | None:
+        """The row count, if it is known without reading the rows."""
+        return None
+
+
+def _only(index: int) -> Any:
+    return pa.ipc.IpcReadOptions(included_fields=[index])
+
+
+def _column(batch: Any, index: int = 0) -> Any:
+    batch.validate()
+    return batch.column(index)
+
+
+class IpcFile(Table):
+    def __init__(self, buffer: Any) -> None:
+        self._buffer = buffer
+        self.schema = pa.ipc.open_file(buffer).schema
+
+    def chunks(self, index: int) -> Iterator[Any]:
+        # Given a choice of columns, pyarrow copies them out of the mapping. So whole batches are
+        # taken until one turns out to be compressed, after which the choice saves work.
+        reader, start = pa.ipc.open_file(self._buffer), self._buffer.address
+        for number in range(reader.num_record_batches):
+            column = _column(reader.get_batch(number), index)
+            parts = (part for part in column.buffers() if part is not None and part.size)
+            if reader.schema.names[1:] and any(
+                not 0 <= part.address - start < self._buffer.size for part in parts
+            ):
+                reader, index = pa.ipc.open_file(self._buffer, options=_only(index)), 0
+            yield column
+
+
+class IpcStream(Table):
+    def __init__(self, buffer: Any) -> None:
+        self._buffer = buffer
+        self.schema = pa.ipc.open_stream(buffer).schema
+        # pyarrow takes a stream that was cut between two batches for a complete one.
+        source = pa.BufferReader(buffer)
+        end = max(source.tell() for _ in pa.ipc.MessageReader.open_stream(source))
+        if end == buffer.size:
+            raise ValueError(
+                "its Arrow stream has no end marker, so it is truncated or still being written."
+            )
+        if source.tell() != buffer.size:
+            raise ValueError(f"{buffer.size - source.tell()} bytes follow the end of its stream.")
+
+    def chunks(self, index: int) -> Iterator[Any]:
+        return map(_column, pa.ipc.open_stream(self._buffer, options=_only(index)))
+
+
+class Parquet(Table):
+    def __init__(self, path: str) -> None:
+        self._size = os.path.getsize(path)
+        # With a buffer size, pages are read as needed, not a whole row group at a time.
+        self._file = pq.ParquetFile(
+            pa.OSFile(path), buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+        )
+        self.schema = self._file.schema_arrow
+
+    def chunks(self, index: int) -> Iterator[Any]:
+        name, rows = self.schema.field(index).name, 0
+        for group in range(self._file.num_row_groups):
+            size = self._batch_rows(self._file.metadata.row_group(group), name)
+            for batch in self._file.iter_batches(size, [group], [name], use_threads=False):
+                rows += len(batch)
+                yield batch.column(name)
+        if rows != self._file.metadata.num_rows:
+            raise ValueError(f"it declares {self._file.metadata.num_rows} rows, but has {rows}.")
+
+    @staticmethod
+    def _batch_rows(group: Any, name: str) -> int:
+        leaves = map(group.column, range(group.num_columns))
+        values = sum(
+            leaf.num_values for leaf in leaves if f"{leaf.path_in_schema}.".startswith(f"{name}.")
+        )
+        rows = _PARQUET_BATCH_VALUES * group.num_rows // max(values, 1)
+        return int(min(max(rows, 1), _PARQUET_BATCH_VALUES))
+
+    def declared_rows(self, row_size: int) -> int | None:
+        rows = int(self._file.metadata.num_rows)
+        return rows if 0 <= rows * row_size <= self._size * _PLAUSIBLE_VALUES_PER_BYTE else None
+
+
+def write_ipc(path: str, batch: Any) -> None:
+    options = pa.ipc.IpcWriteOptions(allow_64bit=True)
+    with pa.OSFile(path, "wb") as file, pa.ipc.new_file(file, batch.schema, options=options) as out:
+        out.write_batch(batch)
+
+
+def write_parquet(path: str, batch: Any) -> None:
+    for field in batch.schema:
+        if batch.num_rows and 0 in getattr(field.type, "shape", ()):
+            raise ValueError(
+                f"column {field.name!r} has empty rows of shape {tuple(field.type.shape)}, which "
+                "pyarrow writes to Parquet but cannot read back. Save it as .arrow."
+            )
+    group_rows = max(1, _PARQUET_GROUP_BYTES * batch.num_rows // max(batch.nbytes, 1))
+    with pa.OSFile(path, "wb") as file:
+        table = pa.Table.from_batches([batch])
+        pq.write_table(table, file, group_rows, use_dictionary=False, write_page_checksum=True)

@@ -1,0 +1,328 @@
+"""The tensor: a store, and the rules for shaping, indexing and converting it."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from pyboof import _indexing, _printing, _store
+from pyboof._dtypes import CHECK_VALUE, STOCK_CLASSES, Array, DType, as_dtype
+from pyboof._exports import Exporter, read_only_error
+from pyboof._indexing import BASIC_TYPES
+from pyboof._shape import Shape, ShapeLike, as_ints
+from pyboof._sources import find_source
+from pyboof._store import Names, Store
+
+_new = object.__new__
+_FLAT_AXES = 32  # ndarray.flat handles no more.
+
+
+class Tensor(Exporter):
+    """A typed, row-major view of memory that Python, Arrow and Java share.
+
+    Make one with `tensor`, `zeros` or `load`. Its shape, dtype and backend never change. The
+    memory lives for as long as any tensor, ndarray, Arrow array or Java object shows it.
+
+    >>> import pyboof
+    >>> t = pyboof.zeros((2, 3))
+    >>> t[1].set(2, 7)
+    >>> t.get((1, 2)), t.get(5)
+    (7.0, 7.0)
+    """
+
+    __slots__ = ("__weakref__", "_grad")
+    __hash__ = None  # type: ignore[assignment]
+    _grad: "Tensor"
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise TypeError("make a Tensor with pyboof.tensor, pyboof.zeros or pyboof.load.")
+
+    @property
+    def shape(self) -> Shape:
+        """The length of each axis."""
+        return tuple.__new__(Shape, self._store.array.shape)
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return self._store.array.ndim
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return self._store.array.size
+
+    @property
+    def dtype(self) -> DType:
+        """The element type."""
+        return self._store.array.dtype
+
+    @property
+    def backend(self) -> str:
+        """Where the bytes live: "arrow" for native memory, or "jvm" for a Java array."""
+        return self._store.backend
+
+    @property
+    def writable(self) -> bool:
+        """False for memory taken from an Arrow array, a read-only array or a read-only file."""
+        return self._store.array.flags.writeable
+
+    @property
+    def dim_names(self) -> Names:
+        """A name or None for each axis, if the Arrow data named any. Rows have no name."""
+        return self._names
+
+    @property
+    def grad(self) -> "Tensor":
+        """Zeros of the same shape, dtype and backend, made on first use and then kept."""
+        if not hasattr(self, "_grad"):
+            store = _store.allocate(self.shape, self.dtype, self.backend, zeroed=True)
+            made = wrap(store, self._names)
+            if not hasattr(self, "_grad"):  # Allocating lets other threads run.
+                self._grad = made
+        return self._grad
+
+    def getShape(self) -> Shape:
+        """The shape."""
+        return self.shape
+
+    def isShape(self, *shape: ShapeLike) -> bool:
+        """Whether the tensor has these lengths, given one by one or as one sequence."""
+        return self._store.array.shape == as_ints(
+            shape[0] if len(shape) == 1 else shape, "a length"
+        )
+
+    def length(self, dimension: SupportsIndex) -> int:
+        """The length of one axis. A negative axis counts from the end."""
+        return self.shape.dim(dimension)
+
+    def createCoor(self) -> list[int]:
+        """A new coordinate of zeros."""
+        return [0] * self.ndim
+
+    def getDimension(self) -> int:
+        """The number of axes."""
+        return self.ndim
+
+    def getDataType(self) -> type[np.generic]:
+        """The NumPy scalar class of the elements."""
+        return self.dtype.type
+
+    def get(self, index_or_coordinate: SupportsIndex | Sequence[SupportsIndex]) -> Any:
+        """One element as a Python scalar, by row-major flat index or by full coordinate."""
+        array, where = self._store.array, index_or_coordinate
+        if type(where) is int or (type(where) is tuple and len(where) == array.ndim):
+            try:
+                return array.item(where)
+            except (IndexError, TypeError, ValueError, OverflowError):
+                pass  # The checks below say what is wrong.
+        return array.item(self._coordinate(where))
+
+    def set(self, index_or_coordinate: SupportsIndex | Sequence[SupportsIndex], value: Any) -> None:
+        """Writes one element, addressed as in `get`. A value that the dtype can't hold raises."""
+        array: Array = self._store.array
+        where: Any = index_or_coordinate
+        value = CHECK_VALUE[array.dtype](value)
+        try:
+            if type(where) is tuple and len(where) == array.ndim:
+                for position in where:
+                    if type(position) is not int:
+                        break
+                else:
+                    array[where] = value
+                    return
+            elif type(where) is int and array.ndim <= _FLAT_AXES:
+                array.flat[where] = value
+                return
+        except (IndexError, ValueError, OverflowError):
+            pass  # The checks below say what is wrong.
+        self._for_writing()[self._coordinate(where)] = value
+
+    def _coordinate(self, where: Any) -> tuple[int, ...]:
+        shape = self.shape
+        return shape.unravel(shape.ravel(where) if np.iterable(where) else where)
+
+    def _for_writing(self) -> Array:
+        array = self._store.array
+        if not array.flags.writeable:
+            raise read_only_error()
+        return array
+
+    def __getitem__(self, key: Any) -> Any:
+        """A view, as in NumPy. A full coordinate gives a scalar, and a bool mask gives a copy."""
+        store, kind = self._store, type(key)
+        if not (BASIC_TYPES.issuperset(map(type, key)) if kind is tuple else kind in BASIC_TYPES):
+            key, masked = _indexing.normalise(key)
+            if masked:
+                selected = store.array[key]
+                return copied(selected, selected.dtype, store.backend, None)
+        view = store.array[key]
+        if type(view) is not np.ndarray:
+            return view
+        tensor = _new(type(self))
+        tensor._store = store.derive(view)
+        tensor._names = self._names and _indexing.names_after(self._names, key)
+        return tensor
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        """Assigns as NumPy does. A scalar is checked as in `set`, and an array is cast."""
+        array = self._for_writing()
+        if isinstance(value, int | float | np.generic):
+            value = CHECK_VALUE[array.dtype](value)
+        else:
+            value = elements_of(value, array.dtype)
+        array[_indexing.normalise(key)[0]] = value
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise TypeError("a tensor of rank 0 has no length. Read its value with get(0).")
+        return len(self._store.array)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: object) -> bool:
+        return value in self._store.array
+
+    def __bool__(self) -> bool:
+        return bool(self._store.array)
+
+    def __eq__(self, other: object) -> bool:
+        """Whether dtype, shape and values are the same, on any backend. NaN equals NaN."""
+        if not isinstance(other, Tensor):
+            return NotImplemented
+        mine, theirs = self._store.array, other._store.array
+        return mine.dtype == theirs.dtype and (
+            np.array_equal(mine, theirs)
+            or (mine.dtype.kind == "f" and np.array_equal(mine, theirs, equal_nan=True))
+        )
+
+    def __repr__(self) -> str:
+        return _printing.describe(self._store.array, self.backend)
+
+    def reshape(self, shape: ShapeLike) -> "Tensor":
+        """A view in another shape, of which one length may be -1. It never copies."""
+        array, asked = self._store.array, as_ints(shape, "a length")
+        lengths = list(asked)
+        if lengths.count(-1) == 1:
+            known = Shape(length for length in lengths if length != -1).size
+            lengths[lengths.index(-1)] = array.size // known if known else -1
+        if Shape(lengths).size != array.size:
+            raise ValueError(
+                f"shape {asked} cannot hold the {array.size} elements of shape {array.shape}. "
+                "Use resized() to change the number of elements."
+            )
+        if self.backend == "jvm":
+            _store.jvm.check_java_shape(tuple(lengths), one_array=True)
+        try:
+            view = array.reshape(lengths, copy=False)
+        except ValueError as error:
+            raise ValueError(
+                f"this tensor of shape {array.shape} has no view of shape {asked} ({error}). "
+                "If it is strided, reshape its copy()."
+            ) from None
+        return wrap(self._store.derive(view), self._names if view.shape == array.shape else None)
+
+    def resized(self, shape: ShapeLike) -> "Tensor":
+        """A new tensor with this one's leading elements, in row-major order, and then zeros."""
+        store = _store.allocate(Shape(shape), self.dtype, self.backend, zeroed=True)
+        source, target = self._store.array, store.array.reshape(-1)
+        count = min(source.size, target.size)
+        target[:count] = (source.reshape(-1) if source.flags.c_contiguous else source.flat)[:count]
+        return wrap(store)
+
+    def copy(self) -> "Tensor":
+        """A contiguous, writable copy on the same backend."""
+        return copied(self._store.array, self.dtype, self.backend, self._names)
+
+    def copy_from(self, source: Any) -> None:
+        """Overwrites the elements with those of anything of this shape that `tensor` accepts."""
+        target = self._for_writing()
+        values = elements_of(source, target.dtype)
+        if values.shape != target.shape:
+            raise ValueError(
+                f"cannot copy shape {values.shape} into shape {target.shape}. "
+                "Reshape one of them, or broadcast with t[...] = source."
+            )
+        np.copyto(target, values, casting="unsafe")
+
+    def to(
+        self,
+        dtype: DTypeLike | None = None,
+        *,
+        backend: str | None = None,
+        out: "Tensor | None" = None,
+    ) -> "Tensor":
+        """The values with another dtype or backend, cast as `ndarray.astype` does, in one pass.
+
+        Returns `self` if nothing changes. Otherwise it fills and returns `out`, whose dtype and
+        backend are then the defaults, or else a new tensor.
+        """
+        if out is not None and not isinstance(out, Tensor):
+            raise TypeError(f"out is a {type(out).__name__}. Wrap it with pyboof.tensor(out).")
+        default = self if out is None else out
+        dtype = default.dtype if dtype is None else as_dtype(dtype)
+        backend = default.backend if backend is None else backend
+        _store.check_backend(backend)
+        if out is not None and (out.shape, out.dtype, out.backend) != (self.shape, dtype, backend):
+            raise ValueError(
+                f"out has shape {out.shape}, dtype {out.dtype} and backend {out.backend!r}. "
+                f"Make it with pyboof.zeros({self.shape}, {dtype.name!r}, backend={backend!r})."
+            )
+        if dtype == self.dtype and backend == self.backend:
+            return self
+        if out is None:
+            return copied(self._store.array, dtype, backend, self._names)
+        out.copy_from(self)
+        return out
+
+    def __copy__(self) -> "Tensor":
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Tensor":
+        return self.copy()
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        array = self._store.array
+        own = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+        data = pickle.PickleBuffer(own) if int(protocol) >= 5 else bytearray(own)
+        return unpickle, (data, array.dtype.str, array.shape, self.backend, self._names)
+
+
+def _kind(name: str) -> type[Tensor]:
+    return type(
+        name, (Tensor,), {"__slots__": (), "__module__": "pyboof", "__qualname__": "Tensor"}
+    )
+
+
+# JPype chooses among overloads by class, so each Java type has a Python class of its own. When no
+# overload fits, the class's name is all that JPype's error shows, so the name gives the fix.
+ARROW_KIND = _kind("Tensor")
+JVM_KINDS = {dtype: _kind(f"Tensor[{dtype}; cast with .to(dtype)]") for dtype in STOCK_CLASSES}
+
+
+def wrap(store: Store, names: Names = None) -> Tensor:
+    tensor = _new(JVM_KINDS[store.array.dtype] if store.backend == "jvm" else ARROW_KIND)
+    tensor._store, tensor._names = store, names
+    return tensor
+
+
+def copied(values: Array, dtype: DType, backend: str, names: Names) -> Tensor:
+    store = _store.allocate(values.shape, dtype, backend)
+    np.copyto(store.array, values, casting="unsafe")
+    return wrap(store, names)
+
+
+def elements_of(data: Any, dtype: DType | None = None) -> Array:
+    """An array from which to read anything that `tensor` accepts."""
+    return (data._store if isinstance(data, Tensor) else find_source(data, dtype).store).array
+
+
+def unpickle(data: Any, dtype: str, shape: tuple[int, ...], backend: str, names: Names) -> Tensor:
+    """Stored pickles name this function, so it keeps its place and its parameters."""
+    values = np.frombuffer(data, dtype).reshape(shape)
+    if backend == "arrow" and values.dtype.isnative:
+        return wrap(_store.NativeStore(values), names)
+    return copied(values, as_dtype(dtype), backend if shape else "arrow", names)
