@@ -1,0 +1,5 @@
+import sys
+
+from pyboof._cli import main
+
+sys.exit(main())

@@ -1,0 +1,13 @@
+import pytest
+from hypothesis import settings
+from support import fixture_classpath
+
+import pyboof as pb
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _jvm():
+    pb.start_jvm(classpath=fixture_classpath())

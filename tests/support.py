@@ -1,0 +1,128 @@
+"""What several test modules use."""
+
+import functools
+import gc
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import java_build
+import jpype
+import numpy as np
+
+import pyboof as pb
+
+ROOT = Path(__file__).resolve().parent.parent
+STOCK = {"float32": "F32", "float64": "F64", "int32": "S32", "int64": "S64", "uint8": "U8"}
+DTYPES = [*STOCK, "float16", "int8", "int16", "uint16", "uint32", "uint64", "bool"]
+KINDS = [*(("arrow", dtype) for dtype in DTYPES), *(("jvm", dtype) for dtype in STOCK)]
+BACKENDS = ["arrow", "jvm"]
+PYBOOF = [sys.executable, "-m", "pyboof"]
+
+PRELUDE = """
+import gc, os, sys, threading, time, warnings
+import jpype, numpy as np, pyarrow as pa, pytest
+import pyboof as pb
+from support import collect, java, memory_mib, relu, stock_class
+"""
+
+
+def java(name):
+    return jpype.JClass(name)
+
+
+def stock_class(dtype):
+    return java(f"deepboof.tensors.Tensor_{STOCK[dtype]}")
+
+
+def relu(*shape, dtype="float32"):
+    layer = java(f"deepboof.impl.forward.standard.ActivationReLU_{STOCK[dtype]}")()
+    layer.initialize(shape)
+    return layer
+
+
+def collect():
+    """Runs both collectors, twice, since each can free what the other was holding."""
+    for _ in range(2):
+        gc.collect(0)
+        java("java.lang.System").gc()
+
+
+def memory_mib(field="VmRSS"):
+    with open("/proc/self/status") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith(field)) / 1024
+
+
+def counting(shape, dtype="float32"):
+    """Distinct values as far as the dtype allows, and never all equal."""
+    values = np.arange(int(np.prod(shape)))
+    return (values % 3 == 1 if dtype == "bool" else values % 113 + 1).astype(dtype).reshape(shape)
+
+
+def assert_same(tensor, expected):
+    assert isinstance(tensor, pb.Tensor)
+    np.testing.assert_array_equal(tensor.to_numpy(), expected, strict=True)
+
+
+def shares(one, other):
+    return np.shares_memory(np.asarray(one), np.asarray(other))
+
+
+def java_values(tensor):
+    """What Java reads at each coordinate."""
+    shape = tuple(tensor.getShape())
+    values = np.array([tensor.getDouble(*coordinate) for coordinate in np.ndindex(shape)])
+    # DeepBoof reads Tensor_U8 as signed.
+    return (values % 256 if isinstance(tensor, stock_class("uint8")) else values).reshape(shape)
+
+
+@functools.cache
+def java_17():
+    home = Path(java_build.jdk_tool("javac")).resolve().parent.parent
+    assert 'JAVA_VERSION="17' in (home / "release").read_text(), "point JAVA_HOME at a JDK 17"
+    return str(home)
+
+
+@functools.cache
+def fixture_classpath():
+    """Arrow Java, and the classes in tests/java."""
+    jars = java_build.resolve("arrow")
+    jars += [jar for jar in java_build.resolve("test") if "slf4j-nop" in jar.name]
+    classes = java_build.BUILD / "javac" / "fixtures"
+    sources = sorted((ROOT / "tests/java").glob("*.java"))
+    java_build.javac(sources, java_build.packaged_jars() + jars, classes, "-proc:none")
+    return java_build.path_of([classes, *jars])
+
+
+def environment(**changes):
+    ignored = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "PYBOOF_JAVA_HOME", "CLASSPATH")
+    kept = {name: value for name, value in os.environ.items() if name not in ignored}
+    path = os.pathsep.join(str(ROOT / folder) for folder in ("tests", "tools"))
+    return {**kept, "PYTHONPATH": path, **changes}
+
+
+def run(command, *, timeout=120, code=0, cwd=None, **variables):
+    """Runs a command, and kills it with SIGKILL at the timeout."""
+    done = subprocess.run(
+        command,
+        env=environment(**variables),
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+        check=False,
+    )
+    assert done.returncode == code, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def script(source, *arguments, prelude=PRELUDE):
+    return [sys.executable, "-c", prelude + textwrap.dedent(source), *map(str, arguments)]
+
+
+def run_script(source, *arguments, prelude=PRELUDE, **options):
+    """Runs Python in a process of its own. Its assertions decide the test."""
+    return run(script(source, *arguments, prelude=prelude), **options)
