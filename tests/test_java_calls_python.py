@@ -1,0 +1,110 @@
+import signal
+import subprocess
+
+import java_build
+import numpy as np
+import pytest
+from support import PYBOOF, collect, environment, fixture_classpath, java, java_17, run, stock_class
+
+import pyboof as pb
+
+kept = []
+
+
+def increment(*tensors):
+    for tensor in tensors:
+        np.add(tensor, 1, out=tensor)
+
+
+def keep(tensor):
+    kept.append(tensor)
+    return tensor
+
+
+def describe(*values):
+    return [f"{type(value).__name__} {value}" for value in values]
+
+
+def various():
+    return {"values": (None, True, 3, np.float32(0.5), "a"), "array": np.arange(3), 7: kept[-1][1:]}
+
+
+def fail():
+    raise KeyError("no such key")
+
+
+def call(name, *arguments):
+    return java("pyboof.Python").function(f"{__name__}:{name}").call(list(arguments))
+
+
+def test_tensors_arrive_shared_and_come_back_the_same():
+    stock = stock_class("float64")(3)
+    assert java("java.lang.System").identityHashCode(call("keep", stock)) == stock.hashCode()
+    kept[-1][1] = 4
+    collect()
+    result = call("various")
+    result[7].d[2] = 5
+    assert (list(stock.d), result[7].startIndex) == ([0, 4, 5], 1)
+    assert str(result["values"].toString()) == "[null, true, 3, 0.5, a]"
+    assert [type(item).__name__ for item in result["values"]][2:4] == [
+        "java.lang.Long",
+        "java.lang.Double",
+    ]
+    assert pb.tensor(result["array"]).tolist() == [0, 1, 2]
+
+
+def test_plain_values_arrive_as_pythons_own():
+    described = list(call("describe", 1, 2.5, "a", False, None))
+    assert described == ["int 1", "float 2.5", "str a", "bool False", "NoneType None"]
+
+
+def test_any_java_thread_can_call():
+    assert list(java("Fixtures").incrementOnThreads(f"{__name__}:increment", 4, 50)) == [50] * 4
+
+
+def test_failures_are_java_exceptions_with_the_traceback():
+    failure = java("pyboof.PythonException")
+    with pytest.raises(failure, match=r"(?s)Traceback.*in fail.*KeyError: 'no such key'"):
+        call("fail")
+    for name, message in [("math", "module:name"), ("absent:f", "absent"), ("math:pi", "float")]:
+        with pytest.raises(failure, match=message):
+            java("pyboof.Python").function(name)
+    with pytest.raises(failure, match="cannot make a tensor from this object"):
+        java("pyboof.Python").function("builtins:object").call()
+
+
+def program(*arguments):
+    return [*PYBOOF, "run", "--classpath", fixture_classpath(), "Program", *arguments]
+
+
+def test_run_passes_on_arguments_output_and_exit_code():
+    done = run(program("echo", "-h", "--", "--classpath", "a b"))
+    assert (done.stdout, done.stderr) == ("[echo, -h, --, --classpath, a b]\n", "")
+    assert run(program("exit", "42"), code=42).stdout == "from Python\n"
+    assert "thrown by main" in run(program("throw"), code=1).stderr
+    assert run(program("late")).stdout == "4.0\n"
+    assert "Check --classpath" in run([*PYBOOF, "run", "Absent"], code=1).stderr
+
+
+@pytest.mark.parametrize("can_pin", [True, False])
+def test_run_finds_modules_in_the_working_folder(tmp_path, can_pin):
+    (tmp_path / "mine.py").write_text("def fill(t):\n    t[:] = 3\n")
+    home = "" if can_pin else java_17()
+    done = run(program("call", "mine:fill"), cwd=tmp_path, PYBOOF_JAVA_HOME=home)
+    assert (done.stdout, "being copied" in done.stderr) == ("[3.0, 3.0]\n", not can_pin)
+
+
+def test_run_stops_at_ctrl_c():
+    with subprocess.Popen(program("sleep"), env=environment(), stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == b"asleep\n"
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 130
+        finally:
+            process.kill()
+
+
+def test_plain_java_is_told_how_to_launch():
+    classpath = f"{run([*PYBOOF, 'classpath']).stdout.strip()}:{fixture_classpath()}"
+    done = run([java_build.jdk_tool("java"), "-cp", classpath, "Program", "exit", "0"], code=1)
+    assert "pyboof run" in done.stderr
