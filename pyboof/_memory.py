@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pyboof._dtypes import Array, DType
+from pyboof._dtypes import DTYPES, Array, DType
 from pyboof._shape import MOST_AXES
 
 _ALWAYS_TRY_BYTES = 64 << 20
+_TYPE_STRINGS = {dtype: dtype.str for dtype in DTYPES}  # NumPy formats these anew each time.
 
 
 def _machine_bytes() -> float:
@@ -82,7 +83,7 @@ def view_at(
         "version": 3,
         "data": (address, not writable),
         "shape": shape,
-        "typestr": dtype.str,
+        "typestr": _TYPE_STRINGS[dtype],
         "strides": strides,
     }
     return np.asarray(base)

@@ -129,6 +129,8 @@ def is_candidate(field: Any) -> bool:
 def choose(fields: Iterable[Any], name: str | None, how_to_choose: str) -> int:
     """The position of the column called `name`, or else of the only tensor column."""
     fields = list(fields)
+    if len(fields) == 1 and name in (None, fields[0].name):
+        return 0  # If it holds no tensors, reading it says why.
     candidates = {i: field.name for i, field in enumerate(fields) if is_candidate(field)}
     if name is None:
         found = [i for i in candidates if not _PANDAS_INDEX.fullmatch(candidates[i])]

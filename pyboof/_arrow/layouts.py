@@ -129,7 +129,9 @@ class Lists(Layout):
         """Every list's items, in order, and how many each list has."""
         rows, kind = len(array), array.type
         if pa.types.is_fixed_size_list(kind):
-            length = self._common_length(np.array([kind.list_size]))
+            length = kind.list_size
+            if length != self.length:
+                self._common_length(np.array([length]))
             start = array.offset * length
         else:
             is_large = pa.types.is_large_list(kind) or pa.types.is_large_list_view(kind)
@@ -146,12 +148,13 @@ class Lists(Layout):
                 array.validate(full=True)
                 self.reading.copied = "its list views are not in memory order."
                 return array.flatten(), length
-        if start < 0 or start + rows * length > len(array.values):
+        items = array.values
+        if start < 0 or start + rows * length > len(items):
             raise ValueError(
                 f"its lists need items {start} to {start + rows * length}, "
-                f"but there are {len(array.values)}."
+                f"but there are {len(items)}."
             )
-        return array.values.slice(start, rows * length), length
+        return items.slice(start, rows * length), length
 
     def _common_length(self, lengths: Array) -> int:
         if self.length is None:

@@ -8,6 +8,8 @@ import pyarrow as pa
 from pyboof import _memory
 from pyboof._dtypes import Array
 
+_LIBC = ctypes.CDLL(None) if hasattr(mmap, "MADV_DONTNEED") else None
+
 
 class Mapping:
     """The mapping lasts as long as any slice of `buffer`, and holds no file descriptor."""
@@ -26,6 +28,6 @@ class Mapping:
 
     def drop_pages(self) -> None:
         """Takes the pages read so far out of resident memory. Using them again brings them back."""
-        if hasattr(mmap, "MADV_DONTNEED"):
+        if _LIBC is not None:
             start, size = ctypes.c_void_p(self.buffer.address), ctypes.c_size_t(self.buffer.size)
-            ctypes.CDLL(None).madvise(start, size, mmap.MADV_DONTNEED)
+            _LIBC.madvise(start, size, mmap.MADV_DONTNEED)

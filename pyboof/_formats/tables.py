@@ -38,17 +38,19 @@ def _column(batch: Any, index: int = 0) -> Any:
 class IpcFile(Table):
     def __init__(self, buffer: Any) -> None:
         self._buffer = buffer
-        self.schema = pa.ipc.open_file(buffer).schema
+        self._reader = pa.ipc.open_file(buffer)
+        self.schema = self._reader.schema
 
     def chunks(self, index: int) -> Iterator[Any]:
         # Given a choice of columns, pyarrow copies them out of the mapping. So whole batches are
         # taken until one turns out to be compressed, after which the choice saves work.
-        reader, start = pa.ipc.open_file(self._buffer), self._buffer.address
+        reader, start = self._reader, self._buffer.address
         for number in range(reader.num_record_batches):
-            column = _column(reader.get_batch(number), index)
-            parts = (part for part in column.buffers() if part is not None and part.size)
-            if reader.schema.names[1:] and any(
-                not 0 <= part.address - start < self._buffer.size for part in parts
+            batch = reader.get_batch(number)
+            column = _column(batch, index)
+            if batch.num_columns > 1 and any(
+                part and not 0 <= part.address - start < self._buffer.size
+                for part in column.buffers()
             ):
                 reader, index = pa.ipc.open_file(self._buffer, options=_only(index)), 0
             yield column
@@ -119,6 +121,8 @@ def write_parquet(path: str, batch: Any) -> None:
                 "pyarrow writes to Parquet but cannot read back. Save it as .arrow."
             )
     group_rows = max(1, _PARQUET_GROUP_BYTES * batch.num_rows // max(batch.nbytes, 1))
+    # The least and greatest value help no query on a column of tensors.
+    scalars = [field.name for field in batch.schema if not hasattr(field.type, "shape")]
+    options = {"use_dictionary": False, "write_statistics": scalars, "write_page_checksum": True}
     with pa.OSFile(path, "wb") as file:
-        table = pa.Table.from_batches([batch])
-        pq.write_table(table, file, group_rows, use_dictionary=False, write_page_checksum=True)
+        pq.write_table(pa.Table.from_batches([batch]), file, group_rows, **options)

@@ -34,6 +34,8 @@ def _drop_idle_pins() -> None:
 
 
 def check_java_shape(shape: tuple[int, ...], *, one_array: bool) -> None:
+    if shape and 0 < math.prod(shape) <= _JAVA_INT_MAX:
+        return
     if max(shape, default=0) > _JAVA_INT_MAX:
         raise OverflowError(
             f"shape {shape} has a length above Java's limit of {_JAVA_INT_MAX}. "

@@ -3,6 +3,7 @@
 import warnings
 from typing import Any
 
+import _jpype
 import jpype
 import numpy as np
 
@@ -23,7 +24,7 @@ _warned_of_copying = False
 def from_java(data: Any, sharing_expected: bool = True) -> Source:
     """Shares a Java object's elements where that is safe, and otherwise copies them."""
     jvm = runtime()
-    if isinstance(data, jpype.JArray) and (clone := _clone_if_sliced(data)) is not None:
+    if isinstance(data, _jpype._JArray) and (clone := _clone_if_sliced(data)) is not None:
         reason = "JPype copies a slice of a Java array. Slice the tensor: tensor(array)[a:b]."
         return Source(NativeStore(from_java(clone, False).store.array), None, reason, True)
     channel = jvm.take_port()

@@ -1,7 +1,5 @@
 """Lends native memory to Java as an ArrowTensor, until Java's collector lets go of it."""
 
-from collections.abc import Callable
-
 import jpype
 import jpype.nio
 import numpy as np
@@ -11,25 +9,13 @@ from pyboof._dtypes import Array
 from pyboof._jvm import port
 from pyboof._jvm.handles import Held
 from pyboof._jvm.heap import check_java_shape
-from pyboof._jvm.life import life
+from pyboof._jvm.lent import track_loan
 from pyboof._jvm.runtime import runtime
 
 # As in pyboof.internal.Memory. A direct buffer past 2 GiB is an error or, on Java 17, cut short.
 _STEP = 1 << 30
 _LONGEST = 2**31 - 8
 _BYTE = np.dtype("uint8")
-
-
-class _Loan:
-    """Keeps the memory alive. Java's buffers hold it, through JPype's reference queue."""
-
-    __slots__ = ("_array", "_key", "_release")
-
-    def __init__(self, array: Array, key: int, release: Callable[[int], None]) -> None:
-        self._array, self._key, self._release = array, key, release
-
-    def __del__(self) -> None:
-        self._release(self._key)
 
 
 def _span(array: Array) -> tuple[int, int, list[int]]:
@@ -47,31 +33,34 @@ def _span(array: Array) -> tuple[int, int, list[int]]:
 
 
 def lend(array: Array) -> Held:
-    check_java_shape(array.shape, one_array=False)
+    shape, flags = array.shape, array.flags
+    check_java_shape(shape, one_array=False)
     jvm = runtime()
     whole = array
-    while isinstance(whole.base, np.ndarray):
-        whole = whole.base  # A slice keeps all of its parent alive.
-    with life.lock:
-        due = jvm.lent_bytes.add(id(whole), whole.nbytes)
-        loan = _Loan(array, id(whole), jvm.lent_bytes.release)
-    if due:
+    while type(base := whole.base) is np.ndarray:
+        whole = base  # A slice keeps all of its parent alive.
+    if flags.c_contiguous and flags.writeable:
+        before, strides, alias = 0, [], array.ravel()
+    else:
+        # Always a writable alias. JPype ties a read-only source to a wrapper that slices of the
+        # buffer do not keep alive, so ArrowTensor enforces read-only itself.
+        before, count, strides = _span(array)
+        start = _memory.address_of(array) - before * array.itemsize
+        alias = _memory.view_at(start, (count * array.itemsize,), _BYTE, None, whole)
+    if track_loan(alias, whole):
         # Java sees only small buffer objects, and would not collect them for a long time.
         jpype.JClass("java.lang.System").gc()
-    before, count, strides = _span(array)
-    size = count * array.itemsize
-    # Always a writable alias. JPype ties a read-only source to a wrapper that slices of the buffer
-    # do not keep alive, so ArrowTensor enforces read-only itself.
-    start = _memory.address_of(array) - before * array.itemsize
-    alias = _memory.view_at(start, (size,), _BYTE, None, loan)
-    kind = port.WRITABLE if array.flags.writeable else port.READ_ONLY
+
     channel = jvm.take_port()
-    channel.write(kind, array.dtype, before, 0, array.shape, strides)
+    kind = port.WRITABLE if flags.writeable else port.READ_ONLY
+    channel.write(kind, array.dtype, before, len(strides), shape, strides)
     convert = jpype.nio.convertToDirectBuffer
-    if size <= _LONGEST:
+    if alias.nbytes <= _LONGEST:
         tensor = channel.borrow(convert(alias))
     else:
-        starts = range(0, size, _STEP)
-        tensor = channel.borrow_all([convert(alias[at : at + _LONGEST]) for at in starts])
+        # Slices of a memoryview keep the alias itself alive, where an ndarray's would skip it.
+        flat = alias.data.cast("B")
+        starts = range(0, len(flat), _STEP)
+        tensor = channel.borrow_all([convert(flat[at : at + _LONGEST]) for at in starts])
     jvm.ports.append(channel)
     return Held(jvm.jni, tensor)

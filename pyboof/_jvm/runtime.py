@@ -20,9 +20,6 @@ from pyboof._jvm.port import Port
 PathLike = str | os.PathLike[str]
 
 _IDLE_REGIONS = 16
-_LENT_BYTES = 256 << 20
-# A loan of a few bytes still holds Python objects. This weight collects every 16,384 loans.
-_LOAN_OVERHEAD = 16 << 10
 
 
 class Runtime:
@@ -35,7 +32,6 @@ class Runtime:
         """Idle ports. A hand-off takes one and puts it back, so threads never share one."""
         self.pinned_regions = Ledger(_IDLE_REGIONS)
         self.pinned_bytes = Ledger(self.machine.heap_bytes // 8)
-        self.lent_bytes = Ledger(_LENT_BYTES, _LOAN_OVERHEAD)
 
     def take_port(self) -> Port:
         try:

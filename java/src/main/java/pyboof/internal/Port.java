@@ -132,10 +132,9 @@ public final class Port {
 
     /** The same on buffers that start {@link Memory#STEP} bytes apart. */
     public ArrowTensor borrowAll(ByteBuffer[] windows) {
-        int[] shape = shape();
-        long[] strides = new long[shape.length];
-        words.get(LENGTHS + shape.length, strides);
-        Layout layout = new Layout(shape, strides, words.get(OFFSET));
+        Layout layout = Layout.rowMajor(shape(), words.get(OFFSET));
+        // Here the extent is the number of strides, and none means row-major.
+        words.get(LENGTHS + layout.shape().length, layout.strides(), 0, (int) words.get(EXTENT));
         Memory memory = new Memory(windows, Memory.STEP, true);
         return new View(memory, TYPES[(int) words.get(TYPE)], layout, words.get(KIND) == READ_ONLY).tensor();
     }
