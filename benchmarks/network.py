@@ -1,0 +1,73 @@
+"""A small VGG at batch 64 on one thread: stock, accelerated, and in onnxruntime alone."""
+
+import statistics
+import tempfile
+from pathlib import Path
+
+import jpype
+import numpy as np
+import onnxruntime
+
+import pyboof as pb
+from benchmarks.timing import once, report, report_ratio
+from pyboof import nn
+from pyboof.nn._deepboof import protected_field
+from tools import java_build
+
+RANDOM = np.random.default_rng(0)
+
+
+def weights(*shape: int) -> tuple[np.ndarray, np.ndarray]:
+    spread = np.sqrt(2 / np.prod(shape[1:]))
+    return RANDOM.normal(0, spread, shape), RANDOM.normal(0, 0.1, shape[0])
+
+
+def vgg() -> nn.Network:
+    layers = []
+    for inputs, filters in [(3, 32), (32, 64)]:
+        for channels in (inputs, filters):
+            layers += [nn.conv2d(*weights(filters, channels, 3, 3), padding=1), nn.relu()]
+        layers.append(nn.max_pool2d(2))
+    layers += [nn.linear(*weights(128, 4096)), nn.relu(), nn.linear(*weights(10, 128))]
+    return nn.sequential((3, 32, 32), layers)
+
+
+def main() -> None:
+    pb.start_jvm(classpath=java_build.build_jmh())
+    caller, stock = jpype.JClass("bench.Caller"), vgg()
+    fast = stock.accelerated(threads=1)
+    sequence = protected_field(stock.to_java(), "pyboof.internal.SharedNetwork", "sequence")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    with tempfile.TemporaryDirectory() as scratch:
+        stock.to_onnx(model := Path(scratch, "vgg.onnx"))
+        alone = onnxruntime.InferenceSession(model, options)
+    values = RANDOM.normal(size=(64, 3, 32, 32)).astype("float32")
+    x, y = pb.tensor(values, backend="jvm"), pb.zeros((64, 10), backend="jvm")
+    groups = [
+        (11, {"stock": lambda: once(stock, x, y), "Java": lambda: caller.process(sequence, x, y)}),
+        (
+            61,
+            {
+                "fast": lambda: once(fast, x, y),
+                "fast from Java": lambda: caller.forward(fast.to_java(), x, y),
+                "alone": lambda: once(alone.run, None, {"input": values}),
+            },
+        ),
+    ]
+    m = {}
+    for rounds, calls in groups:
+        runs = [{name: call() for name, call in calls.items()} for _ in range(rounds + 2)][2:]
+        m |= {name: statistics.median(run[name] for run in runs) for name in calls}
+    report_ratio("stock / accelerated, called from Python", m["stock"], m["fast"], ">= 30")
+    report_ratio("stock / accelerated, called from Java", m["Java"], m["fast from Java"], ">= 30")
+    report_ratio("accelerated / onnxruntime alone", m["fast"], m["alone"], "<= 1.1")
+    report_ratio(
+        "stock from Python / the bare sequence from Java", m["stock"], m["Java"], "<= 1.02"
+    )
+    difference = np.abs(np.subtract(fast(x), stock(x))).max()
+    report("largest difference from stock, in millionths", difference * 1e6, "<= 100")
+
+
+if __name__ == "__main__":
+    main()
