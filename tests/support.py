@@ -3,6 +3,7 @@
 import functools
 import gc
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -89,7 +90,7 @@ def java_17():
 def fixture_classpath():
     """Arrow Java, and the classes in tests/java."""
     jars = java_build.resolve("arrow")
-    jars += [jar for jar in java_build.resolve("test") if "slf4j-nop" in jar.name]
+    jars += [jar for jar in java_build.resolve("test") if re.search("slf4j-nop|checker", jar.name)]
     classes = java_build.BUILD / "javac" / "fixtures"
     sources = sorted((ROOT / "tests/java").glob("*.java"))
     java_build.javac(sources, java_build.packaged_jars() + jars, classes, "-proc:none")

@@ -183,7 +183,8 @@ def test_wrapping_keeps_parameters_even_when_it_fails():
 def test_a_network_from_deepboofs_torch7_reader(tmp_path):
     def table(name, *entries):
         pairs = "".join(f"2\n{len(key)}\n{key}\n{value}" for key, value in entries)
-        return f"4\n{next(numbers)}\n3\nV 1\n{len(name)}\n{name}\n3\n{next(numbers)}\n{len(entries)}\n{pairs}"
+        head = f"4\n{next(numbers)}\n3\nV 1\n{len(name)}\n{name}\n"
+        return f"{head}3\n{next(numbers)}\n{len(entries)}\n{pairs}"
 
     def values(array):
         sizes = " ".join(map(str, array.shape))

@@ -94,7 +94,8 @@ def test_a_real_out_of_memory_is_a_memory_error_and_work_goes_on():
                 kept.append(pb.zeros(16_000_000, backend="jvm"))
         assert len(kept) >= 5
         kept.clear()
-        wide = nn.sequential(1, [nn.linear(np.ones((100_000, 1))), nn.linear(np.ones((1, 100_000)))])
+        ones = np.ones((100_000, 1))
+        wide = nn.sequential(1, [nn.linear(ones), nn.linear(ones.T)])
         with pytest.raises(MemoryError, match="smaller batches"):
             wide(np.ones((10_000, 1)))
         assert wide([[1]]).get(0) == 100_000
@@ -216,7 +217,8 @@ def test_a_forked_child_reads_its_views_and_never_calls_the_jvm():
             if (child := os.fork()) == 0:
                 __import__("signal").alarm(30)
                 assert held[0][0] == tensor.get(0) == 4 and pb.backends() == ("arrow",)
-                for use in (tensor.to_java, native.to_java, tensor.copy, lambda: pb.tensor(held[1])):
+                take = lambda: pb.tensor(held[1])
+                for use in (tensor.to_java, native.to_java, tensor.copy, take):
                     with pytest.raises(RuntimeError, match="spawn"):
                         use()
                 with pytest.raises(jpype.JVMNotRunning):
@@ -240,7 +242,8 @@ def test_a_tensor_past_4_gib_and_2_to_the_31_elements():
         tensor.to_java().setLong(9, 4098, 1)
         tensor.to_java().select(0, 2048).byteBuffer().put(0, 5)
         collect()
-        assert (tensor[4098, 1], tensor[2048, 0], pb.tensor(tensor.to_java())[-1, -1]) == (9, 5, 200)
+        assert (tensor[4098, 1], tensor[2048, 0]) == (9, 5)
+        assert pb.tensor(tensor.to_java())[-1, -1] == 200
 
         made = java("pyboof.ArrowTensor").allocate(java("pyboof.ElementType").INT16, 1100, 1 << 20)
         pb.tensor(made, copy=False)[-1, -1] = -3

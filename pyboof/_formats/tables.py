@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-_PARQUET_BATCH_VALUES = 1 << 18
+_PARQUET_BATCH_BYTES = 1 << 20
 _PARQUET_GROUP_BYTES = 64 << 20
 # A row count that implies more values than this for each byte is checked before it is believed.
 _PLAUSIBLE_VALUES_PER_BYTE = 64
@@ -84,23 +84,26 @@ class Parquet(Table):
         self.schema = self._file.schema_arrow
 
     def chunks(self, index: int) -> Iterator[Any]:
-        name, rows = self.schema.field(index).name, 0
+        name, rows, self._row_bytes = self.schema.field(index).name, 0, 0
         for group in range(self._file.num_row_groups):
-            size = self._batch_rows(self._file.metadata.row_group(group), name)
-            for batch in self._file.iter_batches(size, [group], [name], use_threads=False):
+            for batch in self._batches(group, name, self._batch_rows(group, name)):
                 rows += len(batch)
                 yield batch.column(name)
         if rows != self._file.metadata.num_rows:
             raise ValueError(f"it declares {self._file.metadata.num_rows} rows, but has {rows}.")
 
-    @staticmethod
-    def _batch_rows(group: Any, name: str) -> int:
-        leaves = map(group.column, range(group.num_columns))
-        values = sum(
-            leaf.num_values for leaf in leaves if f"{leaf.path_in_schema}.".startswith(f"{name}.")
-        )
-        rows = _PARQUET_BATCH_VALUES * group.num_rows // max(values, 1)
-        return int(min(max(rows, 1), _PARQUET_BATCH_VALUES))
+    def _batches(self, group: int, name: str, rows: int) -> Iterator[Any]:
+        return iter(self._file.iter_batches(rows, [group], [name], use_threads=False))
+
+    def _batch_rows(self, group: int, name: str) -> int:
+        """Measures a row. Asking pyarrow for a damaged column's metadata aborts the process."""
+        if not self._row_bytes:
+            first = next(self._batches(group, name, 1), None)
+            if first is not None and not first.column(name).null_count:
+                self._row_bytes = first.column(name).nbytes
+        stored = self._file.metadata.row_group(group)
+        row_bytes = max(self._row_bytes, stored.total_byte_size // max(stored.num_rows, 1), 8)
+        return int(max(_PARQUET_BATCH_BYTES // row_bytes, 1))
 
     def declared_rows(self, row_size: int) -> int | None:
         rows = int(self._file.metadata.num_rows)

@@ -39,6 +39,7 @@ def lend(array: Array) -> Held:
     whole = array
     while type(base := whole.base) is np.ndarray:
         whole = base  # A slice keeps all of its parent alive.
+    strides: list[int]
     if flags.c_contiguous and flags.writeable:
         before, strides, alias = 0, [], array.ravel()
     else:

@@ -69,7 +69,7 @@ def is_function(layer: Any) -> bool:
 
 
 def as_function(layer: Any) -> Any:
-    """The Java side of a layer. JPype gives one that Python implements back as the Python object."""
+    """The Java side of a layer. JPype returns one that Python implements as the Python object."""
     function = java_class("deepboof.Function")
     return layer if isinstance(layer, function) else function @ layer
 
