@@ -109,16 +109,21 @@ def _dependencies() -> tuple[list[Path], list[Path]]:
         return DEBIAN_JARS, _given_jars("PYBOOF_ARROW_JARS")
 
 
-def javac(sources: Sequence[Path], classpath: Iterable[Path], output: Path, *flags: str) -> None:
+def javac(
+    sources: Sequence[Path],
+    classpath: Iterable[Path],
+    output: Path,
+    *flags: str,
+    strict: bool = True,
+) -> None:
     shutil.rmtree(output, ignore_errors=True)
-    # "classfile" objects to annotations that Arrow's jars use but do not bring, and "path" to
-    # the manifests of Debian's jars. Neither concerns these sources.
-    lint = ["-Xlint:all,-classfile,-path", "-Werror"]
+    # "path" is about the manifests of Debian's jars, which name jars that need not be installed.
+    lint = ["-Xlint:all,-path", "-Werror"] if strict else []
     command = [jdk_tool("javac"), "--release", "17", "-encoding", "UTF-8", *lint, *flags]
     subprocess.run([*command, "-cp", path_of(classpath), "-d", output, *sources], check=True)
 
 
-def build_jars() -> None:
+def build_jars(strict: bool = True) -> None:
     """Fills pyboof/_jars with pyboof.jar, the jars it needs and their licence."""
     shipped, arrow = _dependencies()
     sources = sorted((ROOT / "java/src/main/java").rglob("*.java"))
@@ -126,7 +131,7 @@ def build_jars() -> None:
         print("PYBOOF_ARROW_JARS is not set: building without pyboof.arrow.", file=sys.stderr)
         sources = [source for source in sources if source.parent.name != "arrow"]
     classes = BUILD / "javac" / "main"
-    javac(sources, shipped + arrow, classes, "-proc:none")
+    javac(sources, shipped + arrow, classes, "-proc:none", strict=strict)
     manifest = classes.with_suffix(".mf")
     manifest.write_text("Automatic-Module-Name: pyboof\n", encoding="utf-8")
     shutil.rmtree(PACKAGED, ignore_errors=True)

@@ -140,7 +140,7 @@ public final class FixedShapeTensorType extends ArrowType.ExtensionType {
                 ? null : integers(order, text);
         FixedShapeTensorType type = new FixedShapeTensorType(integers(entries.path("shape"), text), axes, names);
         if (!type.storageType().equals(storageType)) {
-            throw new IllegalArgumentException("the tensor metadata " + text + " does not fit its " + storageType + ".");
+            throw new IllegalArgumentException("the tensor metadata " + text + " does not fit " + storageType + ".");
         }
         return type;
     }

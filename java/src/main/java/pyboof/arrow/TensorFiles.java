@@ -128,7 +128,7 @@ public final class TensorFiles {
         Path target = exists ? path.toRealPath() : path.toAbsolutePath();
         Path scratch = target.resolveSibling(".pyboof-" + UUID.randomUUID() + ".tmp");
         try {
-            try (FileChannel file = FileChannel.open(scratch, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
+            try (FileChannel file = FileChannel.open(Files.createFile(scratch), StandardOpenOption.WRITE)) {
                 if (exists && Files.getFileAttributeView(target, PosixFileAttributeView.class) != null) {
                     Files.setPosixFilePermissions(scratch, Files.getPosixFilePermissions(target));
                 }

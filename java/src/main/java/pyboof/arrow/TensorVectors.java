@@ -105,7 +105,8 @@ public final class TensorVectors {
         ArrowBuf values = level.getDataBuffer();
         long bytes = column.byteSize(rows);
         if (values.capacity() < bytes) {
-            throw new IllegalArgumentException("the vector needs " + bytes + " bytes, but has " + values.capacity() + ".");
+            throw new IllegalArgumentException(
+                    "the vector needs " + bytes + " bytes, but has " + values.capacity() + ".");
         }
         Memory memory = bytes == 0 ? Memory.allocate(0, 0) : Leases.borrow(values, bytes);
         ArrowTensor tensor = column.rows(memory, rows, bytes > 0 && !Leases.isWritable(values));

@@ -170,8 +170,8 @@ public record Layout(int[] shape, long[] strides, long offset) {
         }
         Layout result = rowMajor(lengths, offset);
         if (result.size() != size()) {
-            throw new IllegalArgumentException(
-                    "shape " + Arrays.toString(requested) + " cannot hold the " + size() + " elements of " + this + ".");
+            throw new IllegalArgumentException("shape " + Arrays.toString(requested) + " cannot hold the " + size()
+                    + " elements of " + this + ".");
         }
         if (!isContiguous()) {
             throw new IllegalStateException("a strided view cannot be reshaped. Reshape its copy().");
