@@ -37,8 +37,11 @@ soak: $(VENV)/.examples $(JAR)
 benchmark: $(VENV)/.dev $(JAR)
 	$(BIN)/python -m benchmarks $(ONLY)
 
-peers: $(VENV)/.dev $(JAR)
-	$(BIN)/python -m benchmarks.peers --install
+peers: $(VENV)/.dev $(VENV)/.peers $(JAR)
+	$(BIN)/python -m benchmarks.peers $(if $(PLOT),--plot $(PLOT))
+
+# jep compiles itself against the JDK.
+$(VENV)/.peers: export JAVA_HOME ?= $(abspath $(realpath $(shell command -v javac))/../..)
 
 clean:
 	rm -rf $(VENV) build dist .gradle pyboof/_jars

@@ -109,9 +109,8 @@ def main() -> None:
         report_ratio("  first hand-off, 64 MiB / 4 KiB", large, m[f"{direction} small"], "<= 1.5")
         report("  resident memory added by sharing 1 GiB, %", m[f"{direction} resident"], "<= 1")
     copy = min(m["usual 4 KiB"], m["best 4 KiB"])
-    print(
-        f"  JPype's copies of 4 KiB: usual {duration(m['usual 4 KiB'])}, best {duration(m['best 4 KiB'])}"
-    )
+    usual, best = duration(m["usual 4 KiB"]), duration(m["best 4 KiB"])
+    print(f"  JPype's copies of 4 KiB: usual {usual}, best {best}")
     for backend in ("jvm", "arrow"):
         again = m[f"again {backend}"]
         report_ratio(
