@@ -20,5 +20,5 @@ __all__ = [
     "zeros",
 ]
 
-_lazy.import_after("jpype", "pyboof._conversions")
+_lazy.import_after("jpype", "pyboof._conversions", "pyboof._life")
 _lazy.AFTER_ATTACH.append("pyboof._host")

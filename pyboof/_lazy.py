@@ -28,15 +28,19 @@ class Deferred:
 class _ImportWatcher:
     """Finds nothing itself: it adds a step to the loading of one module, and then leaves."""
 
-    def __init__(self, watched: str, follower: str) -> None:
-        self._watched, self._follower = watched, follower
+    def __init__(self, watched: str, followers: Sequence[str]) -> None:
+        self._watched, self._followers = watched, followers
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
         if name != self._watched:
             return None
-        others = (finder for finder in sys.meta_path if finder is not self)
+        others = (
+            finder
+            for finder in sys.meta_path
+            if finder is not self and hasattr(finder, "find_spec")
+        )
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if spec is not None and spec.loader is not None:
             spec.loader = _FollowedLoader(spec.loader, self)  # type: ignore[assignment]
@@ -44,8 +48,10 @@ class _ImportWatcher:
 
     def finish(self) -> None:
         # A new list, because another thread may be walking the old one.
-        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
-        importlib.import_module(self._follower)
+        if self in sys.meta_path:
+            sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+        for follower in self._followers:
+            importlib.import_module(follower)
 
 
 class _FollowedLoader:
@@ -60,9 +66,10 @@ class _FollowedLoader:
         self._watcher.finish()
 
 
-def import_after(watched: str, follower: str) -> None:
-    """Imports `follower` as soon as anyone has imported `watched`."""
+def import_after(watched: str, *followers: str) -> None:
+    """Imports the followers as soon as anyone has imported `watched`."""
+    watcher = _ImportWatcher(watched, followers)
     if watched in sys.modules:
-        importlib.import_module(follower)
+        watcher.finish()
     else:
-        sys.meta_path.insert(0, _ImportWatcher(watched, follower))
+        sys.meta_path.insert(0, watcher)

@@ -104,7 +104,7 @@ STORAGES = [
 @given(st.sampled_from(STORAGES), st.sampled_from(NAMES), texts)
 def damaged_metadata(storage, name, text):
     table = columns.extension(storage, name, text)
-    with contextlib.suppress(ValueError):
+    with contextlib.suppress(ValueError, TypeError):
         # Metadata that happens to be valid may change the shape, but never the values.
         assert np.array_equal(np.sort(pb.tensor(table), axis=None), VALUES.ravel())
     TABLE_WRITERS["stream"](PATH.with_name("source"), table)

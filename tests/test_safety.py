@@ -231,6 +231,19 @@ def test_a_forked_child_reads_its_views_and_never_calls_the_jvm():
     run_script(source)
 
 
+def test_a_child_of_a_jvm_that_pyboof_has_not_used_yet_raises_too():
+    source = """
+        warnings.simplefilter("ignore", DeprecationWarning)
+        jpype.startJVM()
+        if (child := os.fork()) == 0:
+            with pytest.raises(RuntimeError, match="spawn"):
+                pb.zeros(1).to_java()
+            sys.exit(0)
+        assert os.waitpid(child, 0)[1] == 0
+    """
+    run_script(source, JAVA_HOME=java_17())
+
+
 def test_a_tensor_past_4_gib_and_2_to_the_31_elements():
     source = """
         shape = (4100, 1 << 20)

@@ -93,7 +93,7 @@ class Parquet(Table):
             raise ValueError(f"it declares {self._file.metadata.num_rows} rows, but has {rows}.")
 
     def _batches(self, group: int, name: str, rows: int) -> Iterator[Any]:
-        return iter(self._file.iter_batches(rows, [group], [name], use_threads=False))
+        yield from self._file.iter_batches(rows, [group], [name], use_threads=False)
 
     def _batch_rows(self, group: int, name: str) -> int:
         """Measures a row. Asking pyarrow for a damaged column's metadata aborts the process."""

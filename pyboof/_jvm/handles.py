@@ -3,7 +3,7 @@
 from typing import Any
 
 from pyboof._jvm.jni import Jni
-from pyboof._jvm.life import Life, life
+from pyboof._life import Life, life
 
 
 class Held:
@@ -22,7 +22,7 @@ class Held:
         if life.ended:
             return
         with life.lock:
-            if life.is_running():
+            if hasattr(self, "_object") and life.is_running():
                 self._jni.env()
 
 
@@ -38,7 +38,8 @@ class GlobalRef:
         if life.ended:
             return
         with life.lock:
-            # Another finalizer in the same garbage cycle may still reach this object.
-            ref, self.ref = self.ref, 0
-            if ref and life.is_running():
-                self._jni.delete_global(self._jni.env(), ref)
+            if getattr(self, "ref", 0) and life.is_running():
+                env = self._jni.env()
+                # Another finalizer in the same garbage cycle may still reach this object.
+                ref, self.ref = self.ref, 0
+                self._jni.delete_global(env, ref)

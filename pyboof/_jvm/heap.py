@@ -9,9 +9,9 @@ from pyboof import _memory
 from pyboof._dtypes import STOCK_CLASSES, Array, DType
 from pyboof._jvm import port
 from pyboof._jvm.handles import Held
-from pyboof._jvm.life import life
 from pyboof._jvm.pins import JavaArray, Pin
 from pyboof._jvm.runtime import runtime
+from pyboof._life import life
 
 _JAVA_INT_MAX = 2**31 - 1
 

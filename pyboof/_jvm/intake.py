@@ -12,10 +12,10 @@ from pyboof._dtypes import STOCK_CLASSES, Array, DType
 from pyboof._jvm import port
 from pyboof._jvm.handles import GlobalRef, Held
 from pyboof._jvm.heap import HeapStore
-from pyboof._jvm.life import Life, life
 from pyboof._jvm.loans import lend
 from pyboof._jvm.pins import JavaArray
 from pyboof._jvm.runtime import runtime
+from pyboof._life import Life, life
 from pyboof._store import NativeStore, Source
 
 _warned_of_copying = False

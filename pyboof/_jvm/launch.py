@@ -1,18 +1,18 @@
 """Chooses a JVM and starts it, without letting it take over or end the process."""
 
 import contextlib
-import ctypes
-import faulthandler
 import importlib.util
 import os
 import re
 import shlex
-import signal
 import subprocess
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 import jpype
+
+from pyboof._jvm import signals
 
 _OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")
 _AGENT_OPTIONS = ("-agentlib", "-agentpath", "-javaagent", "-Xrun", "-XX:StartFlightRecording")
@@ -69,7 +69,9 @@ def _default_options(release: int | None, given: str) -> list[str]:
     return options
 
 
-def _try_options(home: Path, defaults: Sequence[str], options: Sequence[str]) -> None:
+def _try_options(
+    home: Path, defaults: Sequence[str], options: Sequence[str], classpath: Sequence[str]
+) -> None:
     """Starts a throwaway JVM, since a real one answers some bad options by ending the process."""
     environment = dict(os.environ)
     try:
@@ -81,7 +83,7 @@ def _try_options(home: Path, defaults: Sequence[str], options: Sequence[str]) ->
     harmless = [option for option in every if not option.startswith(_AGENT_OPTIONS)]
     try:
         trial = subprocess.run(
-            [home / "bin" / "java", *harmless, "-version"],
+            [home / "bin" / "java", *harmless, "-cp", os.pathsep.join(classpath), "-version"],
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -98,23 +100,6 @@ def _try_options(home: Path, defaults: Sequence[str], options: Sequence[str]) ->
         )
 
 
-@contextlib.contextmanager
-def _keeping_signals() -> Iterator[None]:
-    """Restores the handlers that the JVM replaces, without which SIGTERM would be ignored."""
-    if os.name != "posix":
-        yield
-        return
-    sigaction = ctypes.CDLL(None).sigaction  # signal.signal works on the main thread only.
-    saved = {number: (ctypes.c_long * 64)() for number in (signal.SIGTERM, signal.SIGHUP)}
-    for number, action in saved.items():
-        sigaction(number, None, action)
-    try:
-        yield
-    finally:
-        for number, action in saved.items():
-            sigaction(number, action, None)
-
-
 def launch(
     options: Sequence[str], classpath: Sequence[Path], java_home: str | os.PathLike[str] | None
 ) -> None:
@@ -124,15 +109,12 @@ def launch(
         raise RuntimeError(f"{home} is Java {release}. Use Java {_OLDEST_JAVA} or later.")
     given = " ".join([*options, *(os.environ.get(name, "") for name in _OPTION_VARIABLES)])
     defaults = _default_options(release, given)
+    entries = [*filter(None, jpype.getClassPath().split(os.pathsep)), *map(str, classpath)]
     if given.strip():
-        _try_options(home, defaults, options)
-    # The JVM needs SIGSEGV for itself. Disabling the fault handler later would remove the JVM's.
-    faulthandler.disable()
-    with _keeping_signals():
-        jpype.startJVM(
-            *defaults,
-            *options,
-            jvmpath=library,
-            classpath=[*jpype.getClassPath().split(os.pathsep), *classpath],
-            interrupt=False,
-        )
+        _try_options(home, defaults, options, entries)
+    with signals.kept():
+        jpype.startJVM(*defaults, *options, jvmpath=library, classpath=entries, interrupt=False)
+    if threading.current_thread() is not threading.main_thread():
+        # At exit the JVM waits for the thread that created it, even one that has ended. JPype
+        # attaches this one again on its next call, as a daemon.
+        jpype.JClass("java.lang.Thread").detach()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from pyboof._dtypes import Array
 from pyboof._jvm.ledger import Ledger
-from pyboof._jvm.life import life
+from pyboof._life import life
 
 _ALLOWANCE = 256 << 20
 _LARGE = 1 << 20
@@ -30,8 +30,7 @@ class _Book:
         loans = self.loans
 
         def end(loan: _Loan) -> None:
-            del loans[id(loan)]
-            ledger.release(loan.key)
+            ledger.release(loans.pop(id(loan)).key)
 
         self.end: Callable[[_Loan], None] = end
 

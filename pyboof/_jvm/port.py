@@ -7,7 +7,7 @@ import jpype
 
 from pyboof._dtypes import DTYPES, DType
 from pyboof._jvm.jni import Jni
-from pyboof._jvm.life import life
+from pyboof._life import life
 from pyboof._shape import MOST_AXES
 
 OTHER, HEAP, WRITABLE, READ_ONLY, SCATTERED = range(5)

@@ -11,11 +11,11 @@ from typing import Any
 import jpype
 
 from pyboof import _classpath, _lazy
-from pyboof._jvm import launch, support
+from pyboof._jvm import launch, signals, support
 from pyboof._jvm.jni import Jni
 from pyboof._jvm.ledger import Ledger
-from pyboof._jvm.life import life
 from pyboof._jvm.port import Port
+from pyboof._life import life
 
 PathLike = str | os.PathLike[str]
 
@@ -95,6 +95,7 @@ def start(
             attached = Runtime()
             for module in _lazy.AFTER_ATTACH:
                 importlib.import_module(module).install()
+            signals.rescue_interrupts()
             _runtime = attached
         return _runtime
 
