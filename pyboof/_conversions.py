@@ -75,6 +75,14 @@ def _customise(java_class: str, names: tuple[str, ...]) -> None:
     jpype.JImplementationFor(java_class)(hooks)
 
 
+@jpype.JImplementationFor("pyboof.Python")
+class _PythonFunction:
+    @jpype.JOverride
+    def call(self: Any, *arguments: Any) -> Any:
+        # JPype would take a lone tensor, being a sequence, for the whole array of arguments.
+        return self._call(*(a.to_java() if isinstance(a, Tensor) else a for a in arguments))
+
+
 def _register() -> None:
     for dtype, kind in JVM_KINDS.items():
         for name in (STOCK_CLASSES[dtype], "deepboof.Tensor", "deepboof.BaseTensor"):

@@ -13,6 +13,7 @@ import numpy as np
 from pyboof import _jvm
 from pyboof._create import tensor, zeros
 from pyboof._dtypes import DTYPES
+from pyboof._from_java import from_java
 from pyboof._tensor import Tensor, wrap
 
 _UNBOXED: dict[str, Callable[[Any], Any]] = {
@@ -26,7 +27,7 @@ _UNBOXED: dict[str, Callable[[Any], Any]] = {
 @contextlib.contextmanager
 def borrowed(java_tensor: Any, *, warn: bool = False) -> Iterator[Tensor]:
     """A Java tensor for the length of a call: shared, or else copied in and, if changed, back."""
-    source = _jvm.from_java(java_tensor, warn)
+    source = from_java(java_tensor, warn)
     shared = wrap(source.store)
     if source.unshared is None:
         yield shared

@@ -8,11 +8,13 @@ import numpy as np
 from pyboof import _lazy, _memory
 from pyboof._dtypes import Array, DType, as_dtype
 from pyboof._shape import MOST_AXES
-from pyboof._store import NativeStore, Source, jvm
+from pyboof._store import NativeStore, Source
 
 if TYPE_CHECKING:
+    from pyboof import _from_java as java
     from pyboof._arrow import intake as arrow
 else:
+    java = _lazy.Deferred("pyboof._from_java")
     arrow = _lazy.Deferred("pyboof._arrow.intake")
 
 _DLPACK_HOST_DEVICES = (1, 3, 11)  # The CPU, and its memory as pinned by CUDA or ROCm.
@@ -24,7 +26,7 @@ def find_source(
     """`dtype` guides the reading of Python numbers only; the caller does any cast."""
     bridge = sys.modules.get("_jpype")
     if bridge is not None and isinstance(data, bridge._JObject):
-        return jvm.from_java(data, sharing_expected)
+        return java.from_java(data, sharing_expected)
     if isinstance(data, np.ndarray):
         return _from_ndarray(data)
     if isinstance(data, list | tuple | range | int | float | np.generic):

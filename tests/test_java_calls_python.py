@@ -53,6 +53,13 @@ def test_tensors_arrive_shared_and_come_back_the_same():
     assert pb.tensor(result["array"]).tolist() == [0, 1, 2]
 
 
+def test_a_lone_python_tensor_is_one_argument():
+    tensor = pb.zeros((2, 2))
+    java("pyboof.Python").function(f"{__name__}:keep").call(tensor)
+    kept[-1][1, 1] = 3
+    assert tensor.tolist() == [[0, 0], [0, 3]]
+
+
 def test_plain_values_arrive_as_pythons_own():
     described = list(call("describe", 1, 2.5, "a", False, None))
     assert described == ["int 1", "float 2.5", "str a", "bool False", "NoneType None"]

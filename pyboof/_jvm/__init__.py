@@ -2,7 +2,6 @@
 
 from pyboof._jvm.handles import Held
 from pyboof._jvm.heap import allocate, check_java_shape
-from pyboof._jvm.intake import from_java
 from pyboof._jvm.loans import lend
 from pyboof._jvm.runtime import java_class, runtime, start
 
@@ -10,7 +9,6 @@ __all__ = [
     "Held",
     "allocate",
     "check_java_shape",
-    "from_java",
     "java_class",
     "lend",
     "runtime",

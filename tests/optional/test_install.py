@@ -1,0 +1,63 @@
+"""Each way of installing, into a new environment."""
+
+import shutil
+import sys
+import zipfile
+
+import java_build
+import pytest
+from support import ROOT, run
+
+CHECK = """
+import jpype, pyboof as pb
+x = pb.tensor([[-1.0, 2.0]], "float32", backend="jvm")
+relu = jpype.JClass("deepboof.impl.forward.standard.ActivationReLU_F32")()
+relu.initialize(2)
+relu.forward(x, x)
+print(x.tolist(), "site-packages" in pb.__file__)
+"""
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("environment")
+    run([sys.executable, "-m", "venv", folder])
+    return folder / "bin" / "python"
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    run(["git", "clone", "-q", ROOT, tmp_path / "checkout"])
+    return tmp_path / "checkout"
+
+
+def install_and_check(python, source, **variables):
+    run([python, "-m", "pip", "uninstall", "-qy", "pyboof-tensor"])
+    run([python, "-m", "pip", "install", "--no-cache-dir", "-q", source], timeout=280, **variables)
+    no_java = {"PATH": "/nowhere", "JAVA_HOME": "", "PYTHONPATH": "", "cwd": python.parent}
+    assert run([python, "-c", CHECK], **no_java).stdout == "[[0.0, 2.0]] True\n"
+    assert "shares its heap: yes" in run([python.with_name("pyboof"), "info"], **no_java).stdout
+
+
+def test_a_wheel_built_from_the_sdist(python, checkout):
+    run([sys.executable, "-m", "build"], cwd=checkout, timeout=280)
+    (wheel,) = (checkout / "dist").glob("*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    assert {"pyboof/py.typed", "pyboof/_jars/LICENSE", "pyboof/_jars/NOTICE"} <= set(names)
+    jars = [name.split("/")[-1].split("-")[0] for name in names if name.endswith(".jar")]
+    deepboof = [f"org.deepboof.{part}" for part in ("io", "learning", "main")]
+    assert sorted(jars) == ["org.ddogleg.ddogleg", *deepboof, "pyboof.jar"]
+    install_and_check(python, wheel)
+
+
+def test_from_git(python):
+    install_and_check(python, f"git+file://{ROOT}")
+
+
+def test_from_given_jars_without_maven(python, checkout, tmp_path):
+    tools = tmp_path / "bin"
+    tools.mkdir()
+    for name in ("javac", "jar"):
+        (tools / name).symlink_to(shutil.which(name))
+    jars = java_build.path_of(java_build.resolve("wheel"))
+    install_and_check(python, checkout, PYBOOF_JARS=jars, PATH=str(tools))

@@ -1,0 +1,73 @@
+"""The examples, and every block of code in the manual, run as a reader would run them."""
+
+import doctest
+import re
+import sys
+
+import java_build
+import numpy as np
+import pytest
+from support import PYBOOF, ROOT, fixture_classpath, run, run_script
+
+import pyboof as pb
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def example(name, *arguments):
+    return run([sys.executable, ROOT / "examples" / name, *arguments])
+
+
+def test_digits():
+    accuracy, agreement = re.findall(r"([\d.]+)%", example("digits.py").stdout)
+    assert (float(accuracy) > 95, float(agreement)) == (True, 100)
+
+
+def test_training_lowers_the_loss():
+    losses = [float(line.split()[-1]) for line in example("train.py").stdout.splitlines()]
+    assert losses[-1] < losses[0] / 50
+
+
+def test_streaming(tmp_path):
+    rows = np.random.default_rng(1).normal(size=(2500, 2, 3))
+    pb.save(tmp_path / "in.parquet", pb.tensor(rows))
+    assert "2500/2500" in example("stream.py", tmp_path / "in.parquet", tmp_path / "out").stderr
+    expected = np.maximum(rows.reshape(-1, 6) @ np.random.default_rng(0).normal(size=(10, 6)).T, 0)
+    np.testing.assert_allclose(pb.load(tmp_path / "out"), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("module", [pb._shape, pb._tensor, pb._create], ids=lambda m: m.__name__)
+def test_docstrings(module):
+    failed, attempted = doctest.testmod(module)
+    assert (failed, attempted > 0) == (0, True)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_the_manuals_python(page, tmp_path):
+    """A page's blocks are one program. Those that need Spark run in tests/optional."""
+    source = "\n".join(block for block in blocks(page, "python") if "pyspark" not in block)
+    assert run_script(source, prelude="", cwd=tmp_path).stderr == ""
+
+
+def test_the_manuals_java(tmp_path):
+    page = ROOT / "docs" / "java.md"
+    (tmp_path / "filters.py").write_text(blocks(page, "python")[0])
+    classpath = [*java_build.packaged_jars(), fixture_classpath()]
+    assert blocks(page, "java")
+    for block in blocks(page, "java"):
+        name = re.search(r"public class (\w+)", block)[1]
+        (tmp_path / f"{name}.java").write_text(block)
+        java_build.javac([tmp_path / f"{name}.java"], classpath, tmp_path / "classes")
+        options = ["--classpath", java_build.path_of(["classes", *classpath])]
+        printed = run([*PYBOOF, "run", *options, name], cwd=tmp_path).stdout.splitlines()
+        assert printed == re.findall(r"println.*// (.*)", block)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manuals_links(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
