@@ -77,7 +77,7 @@ def _customise(java_class: str, names: tuple[str, ...]) -> None:
 
 @jpype.JImplementationFor("pyboof.Python")
 class _PythonFunction:
-    @jpype.JOverride
+    @jpype.JOverride  # type: ignore[untyped-decorator]
     def call(self: Any, *arguments: Any) -> Any:
         # JPype would take a lone tensor, being a sequence, for the whole array of arguments.
         return self._call(*(a.to_java() if isinstance(a, Tensor) else a for a in arguments))

@@ -299,6 +299,14 @@ def test_foreign_files_and_bad_arguments(path, tmp_path):
             action()
 
 
+def test_deeply_nested_metadata_in_a_file(path):
+    storage = columns.fixed_shape(VALUES).storage
+    for name in ("arrow.fixed_shape_tensor", "ray.data.arrow_tensor"):
+        write_ipc(path, columns.extension(storage, name, b"[" * 900_000))
+        with pytest.raises(ValueError, match="données"):
+            pb.load(path)
+
+
 def test_a_small_file_that_declares_a_huge_shape_allocates_nothing(path):
     allocated = pa.default_memory_pool().total_bytes_allocated()
     with open(path, "wb") as file:

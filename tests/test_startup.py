@@ -198,6 +198,17 @@ def test_signals_keep_their_meaning(number, wait, outcome):
             process.kill()
 
 
+def test_python_keeps_its_stack():
+    source = """
+        import json
+        pb.start_jvm()
+        sys.setrecursionlimit(40_000)
+        with pytest.raises((RecursionError, ValueError)):
+            json.loads("[" * 30_000)  # Takes a few MiB of the C stack.
+    """
+    run_script(source)
+
+
 def test_no_ctrl_c_is_lost_in_a_finalizer():
     source = """
         theirs = pb.zeros(4, backend="jvm").to_java()

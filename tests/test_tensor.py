@@ -1,15 +1,21 @@
 """The tensor model on both backends, with NumPy as the reference."""
 
-import itertools
-import tracemalloc
-
 import numpy as np
-import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
-from support import BACKENDS, DTYPES, KINDS, STOCK, assert_same, counting, java_values, shares
+from support import (
+    BACKENDS,
+    DTYPES,
+    KINDS,
+    STOCK,
+    assert_same,
+    counting,
+    java_values,
+    run_script,
+    shares,
+)
 
 import pyboof as pb
 
@@ -183,19 +189,24 @@ def test_every_pair_of_types_casts_as_numpy_does(source, data):
     np.testing.assert_array_equal(java_values(pb.tensor(values).to_java()), expected)
 
 
-@pytest.mark.parametrize(("origin", "backend"), list(itertools.product(BACKENDS, BACKENDS)))
-def test_a_cast_and_a_move_need_no_temporary(origin, backend):
-    source = pb.tensor(counting((512, 1024), "int32"), backend=origin)
-    out = pb.zeros(source.shape, "float64", backend=backend)
-    pool = pa.default_memory_pool()
-    allocated = pool.total_bytes_allocated()
-    tracemalloc.start()
-    result = source.to("float64", backend=backend, out=out)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert result is out
-    assert (peak < 100_000, pool.total_bytes_allocated()) == (True, allocated)
-    assert_same(out, counting((512, 1024), "float64"))
+def test_a_cast_and_a_move_need_no_temporary():
+    """In a process of its own, since stopping tracemalloc can crash beside the JVM's threads."""
+    source = """
+        import itertools, tracemalloc
+        values, pool = np.arange(1 << 19, dtype="int32"), pa.default_memory_pool()
+        pb.start_jvm()
+        tracemalloc.start()
+        for origin, backend in itertools.product(pb.backends(), repeat=2):
+            source = pb.tensor(values, backend=origin)
+            out = pb.zeros(source.shape, "float64", backend=backend)
+            tracemalloc.reset_peak()
+            traced, pooled = tracemalloc.get_traced_memory()[0], pool.total_bytes_allocated()
+            assert source.to("float64", backend=backend, out=out) is out
+            assert tracemalloc.get_traced_memory()[1] - traced < 100_000
+            assert pool.total_bytes_allocated() == pooled
+            assert np.array_equal(out, values)
+    """
+    run_script(source)
 
 
 def test_to_returns_self_when_nothing_changes_and_refuses_a_mismatched_out():

@@ -63,6 +63,9 @@ def _default_options(release: int | None, given: str) -> list[str]:
         options.append("-XX:+AlwaysActAsServerClassMachine")
     if release is not None and release >= 24:
         options.append("--sun-misc-unsafe-memory-access=allow")  # For Arrow Java.
+    if "-Xss" not in given:
+        # The JVM cuts the main thread's stack to this size, and Python counts on the usual 8 MiB.
+        options.append("-Xss8m")
     if "G1HeapRegionSize" not in given:
         # A small pinned array holds its whole region in place.
         options.append("-XX:G1HeapRegionSize=1m")
