@@ -209,14 +209,22 @@ def test_python_keeps_its_stack():
     run_script(source)
 
 
-def test_no_ctrl_c_is_lost_in_a_finalizer():
-    source = """
+@pytest.mark.parametrize(
+    "strike",
+    [
+        "threading.Timer(0.002, os.kill, (os.getpid(), signal.SIGINT)).start()",
+        # The JVM delivers Ctrl-C mostly as a Java call returns. An alarm strikes finalizers too.
+        "signal.setitimer(signal.ITIMER_REAL, 0.002)",
+    ],
+)
+def test_every_ctrl_c_amid_hand_offs_is_one_keyboard_interrupt(strike):
+    source = f"""
         theirs = pb.zeros(4, backend="jvm").to_java()
         import signal
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         for _ in range(300):
             try:
-                signal.setitimer(signal.ITIMER_REAL, 0.001)  # Strikes anywhere, as Ctrl-C does.
+                {strike}
                 while True:
                     pb.tensor(theirs)
                     pb.zeros(1).to_java()

@@ -1,5 +1,6 @@
 """Keeps Ctrl-C and SIGTERM meaning what they do in any other Python program."""
 
+import _thread
 import contextlib
 import ctypes
 import faulthandler
@@ -24,43 +25,53 @@ def kept() -> Iterator[None]:
     if os.name != "posix":
         yield
         return
-    # JPype passes these on to Python's handlers, so those that have none would be ignored.
-    numbers = [signal.SIGTERM, signal.SIGHUP]
-    python_takes_ctrl_c = callable(signal.getsignal(signal.SIGINT))
-    if not python_takes_ctrl_c:
-        numbers.append(signal.SIGINT)
+    # JPype would pass these on to Python's handlers, and so ignore those that have none.
     libc = ctypes.CDLL(None)  # signal.signal works on the main thread only.
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     saved = {number: (ctypes.c_long * 64)() for number in numbers}
     for number, action in saved.items():
         libc.sigaction(number, None, action)
     try:
         yield
+        if _route_ctrl_c(libc):
+            del saved[signal.SIGINT]
     finally:
         for number, action in saved.items():
             libc.sigaction(number, action, None)
-    if python_takes_ctrl_c:
-        _wake_python_at_ctrl_c(libc)
 
 
-def _wake_python_at_ctrl_c(libc: ctypes.CDLL) -> None:
-    """JPype's handler interrupts a Java call, but leaves Python asleep in a blocking one."""
-    if signal.getsignal(signal.SIGURG) != signal.SIG_DFL:
-        return
-    main, previous = threading.main_thread().ident or 0, list[Any]()
+def _route_ctrl_c(libc: ctypes.CDLL) -> bool:
+    """Makes Ctrl-C end a wait in Java as well as one in Python. False leaves it to Python alone.
 
-    def handle(java_signal: Any) -> None:
-        previous[0].handle(java_signal)
-        signal.pthread_kill(main, signal.SIGURG)
+    JPype's own handler leaves Python asleep in a blocking call. It also interrupts Java when that
+    is not waiting, which surfaces as a stray InterruptedException, or crashes JPype.
+    """
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or not callable(signal.getsignal(signal.SIGINT))
+        or signal.getsignal(signal.SIGURG) != signal.SIG_DFL
+    ):
+        return False
+    main, java_main = threading.get_ident(), jpype.JClass("java.lang.Thread").currentThread()
+
+    def handle(_: Any) -> None:
+        is_waiting_in_java = "WAITING" in str(java_main.getState().name())
+        _thread.interrupt_main()  # First, so that JPype finds it pending when Java wakes.
+        if is_waiting_in_java:
+            java_main.interrupt()
+        else:
+            signal.pthread_kill(main, signal.SIGURG)
 
     try:
         java_signal = jpype.JClass("sun.misc.Signal")
         handler = jpype.JProxy("sun.misc.SignalHandler", dict={"handle": handle})
-        previous.append(java_signal.handle(java_signal("INT"), handler))
+        java_signal.handle(java_signal("INT"), handler)
     except (TypeError, jpype.JException):
-        return  # As with -Xrs, where the JVM has left Python's handler in place.
+        return False  # As with -Xrs.
     # Any harmless C function will do: the signal only has to interrupt a system call.
     libc.signal(signal.SIGURG, libc.getpid)
     signal.siginterrupt(signal.SIGURG, True)
+    return True
 
 
 def rescue_interrupts() -> None:
