@@ -3,6 +3,7 @@
 import argparse
 import importlib.util
 import json
+import math
 import os
 import subprocess
 import sys
@@ -41,29 +42,25 @@ def inside_jep(size: int) -> list[float]:
 
 def run(name: str, size: int) -> list[float]:
     print(f"{name}, {label(size)}".ljust(30), end="\r", file=sys.stderr, flush=True)
-    return (
-        inside_jep(size) if name == "jep" else timing.in_process("benchmarks.bridges", name, size)
-    )
+    try:
+        if name == "jep":
+            return inside_jep(size)
+        return timing.in_process("benchmarks.bridges", name, size)
+    except subprocess.CalledProcessError:
+        return [math.nan] * 3  # It has printed why. py4j, for one, cannot send 256 MiB at once.
 
 
 def print_tables(results: Results) -> None:
+    at, heading = SIZES.index(64 * MIB), "".join(f"{label(size):>10}" for size in SIZES)
     for column, direction in enumerate(DIRECTIONS):
-        print(
-            f"\n{direction:14}"
-            + "".join(f"{label(size):>10}" for size in SIZES)
-            + "  memcpys at 64 MiB"
-        )
+        print(f"\n{direction:14}{heading}  memcpys at 64 MiB")
         for name, rows in results.items():
-            at = SIZES.index(64 * MIB)
+            cells = ("failed" if math.isnan(row[column]) else duration(row[column]) for row in rows)
             ratio = rows[at][column] / results["memcpy"][at][column]
-            print(
-                f"{name:14}"
-                + "".join(f"{duration(row[column]):>10}" for row in rows)
-                + f"  {ratio:.3g}"
-            )
-    print(f"\nPeak memory for {label(SIZES[-1])} of data, there and back")
+            print(f"{name:14}{''.join(cell.rjust(10) for cell in cells)}  {ratio:.3g}")
+    print(f"\n{'Peak, MiB':14}{heading}")
     for name, rows in results.items():
-        print(f"{name:14}{rows[-1][2]:>10,.0f} MiB")
+        print(f"{name:14}" + "".join(f"{row[2]:10,.0f}" for row in rows))
 
 
 def plot(results: Results, path: str) -> None:

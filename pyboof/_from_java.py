@@ -46,7 +46,7 @@ def from_java(data: Any, sharing_expected: bool = True) -> Source:
         if jvm.refusal is not None:
             GlobalRef(jvm.jni, ref)
             return _copied(data, shape, dtype, jvm.refusal, sharing_expected)
-        store = HeapStore(JavaArray(jvm, ref, dtype, extent), (offset, shape, None), None)
+        store = HeapStore(JavaArray(jvm, ref, dtype, extent), offset, shape)
         return Source(store if dtype in STOCK_CLASSES else NativeStore(store.array))
     if kind == port.SCATTERED:
         reason = "Java holds this tensor of over 2 GiB in several pieces. Share a part of it."

@@ -43,7 +43,9 @@ class NativeStore:
         self._java = java
 
     def derive(self, view: Array) -> "NativeStore":
-        return NativeStore(view)
+        store = object.__new__(NativeStore)  # Slicing is hot, and a constructor is one more call.
+        store.array, store._java = view, None
+        return store
 
     def to_java(self) -> Any:
         if self._java is None:

@@ -20,6 +20,7 @@ Layout = tuple[int, tuple[int, ...], tuple[int, ...] | None]
 
 _small_stores: set[weakref.ref["HeapStore"]] = set()
 _forget = _small_stores.discard
+_new = object.__new__
 
 
 def _drop_idle_pins() -> None:
@@ -59,14 +60,12 @@ class HeapStore:
     __slots__ = ("__weakref__", "_array", "_header", "_java_array", "_layout")
     backend = "jvm"
 
-    def __init__(self, java_array: JavaArray, layout: Layout | None, array: Array | None) -> None:
-        self._java_array, self._layout = java_array, layout
+    def __init__(self, java_array: JavaArray, offset: int, shape: tuple[int, ...]) -> None:
+        self._java_array = java_array
+        self._layout: Layout | None = (offset, shape, None)
         self._header: tuple[Any, Any, Held] | None = None
-        self._array = array
-        if array is None:
-            self._pin()
-        elif java_array.is_small:
-            _small_stores.add(weakref.ref(self, _forget))
+        self._array: Array | None = None
+        self._pin()
 
     @property
     def array(self) -> Array:
@@ -97,7 +96,13 @@ class HeapStore:
         self._array = None
 
     def derive(self, view: Array) -> "HeapStore":
-        return HeapStore(self._java_array, None, view)
+        # Spelled out, since slicing is hot and a constructor is one more call.
+        store = _new(HeapStore)
+        store._java_array = java_array = self._java_array
+        store._array, store._layout, store._header = view, None, None
+        if java_array.is_small:
+            _small_stores.add(weakref.ref(store, _forget))
+        return store
 
     def to_java(self) -> Any:
         life.check()
@@ -153,4 +158,4 @@ def allocate(shape: tuple[int, ...], dtype: DType) -> HeapStore:
         java_array = JavaArray(jvm, channel.take_array(), dtype, length)
     finally:
         jvm.ports.append(channel)
-    return HeapStore(java_array, (0, tuple(shape), None), None)
+    return HeapStore(java_array, 0, tuple(shape))
