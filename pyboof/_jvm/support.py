@@ -1,8 +1,8 @@
 """Which JVMs can keep an array pinned.
 
 The JNI specification allows only short pins, and a trial proves nothing: the JVMs that fail do so
-at some later collection, by hanging or by moving the array. So this is a list of JVMs that passed
-`make soak`.
+at some later collection, by hanging or by moving the array. So this is a list of the release
+lines in which pins were measured to hold. `make soak` is the test for adding another.
 """
 
 from typing import Any, NamedTuple
