@@ -213,7 +213,7 @@ def test_a_forked_child_reads_its_views_and_never_calls_the_jvm():
         threading.Thread(target=collect_for_ever, daemon=True).start()
         for _ in range(25):
             tensor, native = pb.tensor([4.0], backend="jvm"), pb.zeros(1)
-            held = [tensor.to_numpy(), tensor.to_java(), native.to_java()]
+            held = [tensor.to_numpy(), tensor.to_java(), native.to_java(), tensor.to_java().d]
             if (child := os.fork()) == 0:
                 __import__("signal").alarm(30)
                 assert held[0][0] == tensor.get(0) == 4 and pb.backends() == ("arrow",)
