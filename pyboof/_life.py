@@ -10,37 +10,13 @@ import _jpype
 import jpype
 import jpype.config
 
+from pyboof import _jni
+
 _FORKED = (
     "this process is a fork of the one that runs the JVM, and cannot use it. "
     'Start processes with multiprocessing.get_context("spawn").'
 )
 _EXITING = "the JVM has shut down, and cannot be restarted in this process."
-
-
-_GET_ENV, _JNI_VERSION_10 = 6, 0x000A0000
-_JNI_FUNCTIONS = 234
-_DELETE_GLOBAL_REF, _DELETE_WEAK_GLOBAL_REF = 22, 227
-
-
-def _disarm_reference_deletion() -> None:
-    """Makes dropping a JPype object do nothing in a forked child, whose JVM is only a memory image.
-
-    JPype deletes the references of its arrays and buffers even when the JVM is marked as stopped.
-    That waits for ever if the fork came during a collection.
-    """
-    libc, vm, env = ctypes.PyDLL(None), ctypes.c_void_p(), ctypes.c_void_p()
-    libc.JNI_GetCreatedJavaVMs(ctypes.byref(vm), 1, None)
-    table = ctypes.POINTER(ctypes.POINTER(ctypes.c_void_p))
-    get_env = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int)
-    if get_env(ctypes.cast(vm, table)[0][_GET_ENV])(vm, ctypes.byref(env), _JNI_VERSION_10):
-        return  # This thread is not attached, and JPype deletes nothing from such a thread.
-    libc.malloc.restype = ctypes.POINTER(ctypes.c_void_p)
-    size = _JNI_FUNCTIONS * ctypes.sizeof(ctypes.c_void_p)
-    functions = libc.malloc(size)  # Never freed: objects are dropped until the process ends.
-    ctypes.memmove(functions, ctypes.cast(env, table)[0], size)
-    harmless = ctypes.cast(libc.getpid, ctypes.c_void_p)
-    functions[_DELETE_GLOBAL_REF] = functions[_DELETE_WEAK_GLOBAL_REF] = harmless
-    ctypes.cast(env, table)[0] = functions
 
 
 class Life:
@@ -81,7 +57,7 @@ class Life:
         self.ended = _FORKED
         jpype.config.onexit = False
         gc.callbacks[:] = [hook for hook in gc.callbacks if hook is not _jpype._collect]
-        _disarm_reference_deletion()
+        _jni.disarm_reference_deletion()
         # This entry point, which JPype's shutdown hook uses, only marks the JVM as stopped. JPype
         # then raises where it would have called it.
         library = ctypes.PyDLL(_jpype.__file__)

@@ -1,6 +1,6 @@
 """Builds the Java side with a JDK and Maven alone, so that pip needs no Gradle.
 
-Usage: python tools/java_build.py {jars,test,jmh}
+Usage: python tools/java_build.py {jars,test}
 """
 
 import argparse
@@ -169,16 +169,14 @@ def build_jmh() -> list[Path]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", choices=["jars", "test", "jmh"])
+    parser.add_argument("step", choices=["jars", "test"])
     parser.add_argument("--also-on", metavar="JAVA", action="append", default=[])
     arguments = parser.parse_args()
     try:
         if arguments.step == "jars":
             build_jars()
-        elif arguments.step == "test":
-            run_junit([jdk_tool("java"), *arguments.also_on])
         else:
-            print(path_of(build_jmh()))
+            run_junit([jdk_tool("java"), *arguments.also_on])
     except BuildError as error:
         sys.exit(str(error))
     except subprocess.CalledProcessError as error:

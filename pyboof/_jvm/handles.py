@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pyboof._jvm.jni import Jni
+from pyboof._jni import Jni
 from pyboof._life import Life, life
 
 

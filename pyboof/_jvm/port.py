@@ -6,7 +6,7 @@ from typing import Any
 import jpype
 
 from pyboof._dtypes import DTYPES, DType
-from pyboof._jvm.jni import Jni
+from pyboof._jni import Jni
 from pyboof._life import life
 from pyboof._shape import MOST_AXES
 

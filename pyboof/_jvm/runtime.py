@@ -11,8 +11,8 @@ from typing import Any
 import jpype
 
 from pyboof import _classpath, _lazy
+from pyboof._jni import Jni
 from pyboof._jvm import launch, signals, support
-from pyboof._jvm.jni import Jni
 from pyboof._jvm.ledger import Ledger
 from pyboof._jvm.port import Port
 from pyboof._life import life

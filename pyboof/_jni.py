@@ -1,6 +1,6 @@
 """The few JNI functions that JPype does not offer, reached through ctypes.
 
-Callers hold `life.lock`. The calls keep the GIL: none of them waits for Python.
+Callers of `Jni` hold `life.lock`. The calls keep the GIL: none of them waits for Python.
 """
 
 import ctypes
@@ -13,6 +13,7 @@ import jpype
 _JNI_VERSION_10 = 0x000A0000
 _JNI_OK = 0
 _GET_ENV = 6  # In the JavaVM table.
+_ENV_FUNCTIONS = 234
 
 
 class _Entry(enum.IntEnum):
@@ -34,23 +35,51 @@ class _Entry(enum.IntEnum):
     SetObjectArrayElement = 174
     GetPrimitiveArrayCritical = 222
     ReleasePrimitiveArrayCritical = 223
+    DeleteWeakGlobalRef = 227
     ExceptionCheck = 228
     GetDirectBufferAddress = 230
 
 
+def _table_slot(interface: Any) -> Any:
+    """Where a JavaVM or JNIEnv keeps the address of its function table."""
+    return ctypes.cast(interface, POINTER(POINTER(c_void_p)))
+
+
 def _function(interface: Any, index: int, result: Any, *arguments: Any) -> Any:
     """One entry of a JavaVM's or JNIEnv's table."""
-    table = ctypes.cast(interface, POINTER(POINTER(c_void_p)))[0]
-    return ctypes.PYFUNCTYPE(result, c_void_p, *arguments)(table[index])
+    return ctypes.PYFUNCTYPE(result, c_void_p, *arguments)(_table_slot(interface)[0][index])
+
+
+def _running_vm() -> tuple[int | None, Any]:
+    """The JavaVM, and its GetEnv."""
+    vm = c_void_p()
+    # JPype loads the JVM's library with its symbols global.
+    ctypes.CDLL(None).JNI_GetCreatedJavaVMs(byref(vm), 1, byref(c_int()))
+    return vm.value, _function(vm, _GET_ENV, c_int, c_void_p, c_int)
+
+
+def disarm_reference_deletion() -> None:
+    """Makes dropping a JPype object do nothing in a forked child, whose JVM is only a memory image.
+
+    JPype deletes the references of its arrays and buffers even when the JVM is marked as stopped.
+    That waits for ever if the fork came during a collection.
+    """
+    (vm, get_env), env = _running_vm(), c_void_p()
+    if get_env(vm, byref(env), _JNI_VERSION_10) != _JNI_OK:
+        return  # This thread is not attached, and JPype deletes nothing from such a thread.
+    libc = ctypes.PyDLL(None)
+    libc.malloc.restype = POINTER(c_void_p)
+    size = _ENV_FUNCTIONS * ctypes.sizeof(c_void_p)
+    functions = libc.malloc(size)  # Never freed: objects are dropped until the process ends.
+    ctypes.memmove(functions, _table_slot(env)[0], size)
+    harmless = ctypes.cast(libc.getpid, c_void_p)
+    functions[_Entry.DeleteGlobalRef] = functions[_Entry.DeleteWeakGlobalRef] = harmless
+    _table_slot(env)[0] = functions
 
 
 class Jni:
     def __init__(self) -> None:
-        vm = c_void_p()
-        # JPype loads the JVM's library with its symbols global.
-        ctypes.CDLL(None).JNI_GetCreatedJavaVMs(byref(vm), 1, byref(c_int()))
-        self._vm = vm.value
-        self._get_env = _function(vm, _GET_ENV, c_int, c_void_p, c_int)
+        self._vm, self._get_env = _running_vm()
         self._env = c_void_p()
         self._env_address = ctypes.addressof(self._env)
         self._attach = jpype.JClass("java.lang.Thread").currentThread
