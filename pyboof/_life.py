@@ -28,9 +28,24 @@ class Life:
         """Held around raw JNI calls, so that the JVM cannot be destroyed in the middle of one."""
         self.ended: str | None = None
         self._jpype_context = 0
+        self._paused_by: set[int] = set()
+
+    def before_fork(self) -> None:
+        """Notes what the child will need to stop JPype, while the JVM can still be asked."""
+        if not self._jpype_context and self.is_running():
+            context = jpype.JClass("org.jpype.JPypeContext").getInstance()
+            self._jpype_context = int(context.getContext())
+        # Other hooks run in the child before ours, and a collection there would call the JVM.
+        if _jpype.isStarted() and gc.isenabled():
+            self._paused_by.add(threading.get_ident())
+            gc.disable()
+
+    def after_fork_in_parent(self) -> None:
+        if threading.get_ident() in self._paused_by:
+            self._paused_by.discard(threading.get_ident())
+            gc.enable()
 
     def begin(self) -> None:
-        self._jpype_context = int(jpype.JClass("org.jpype.JPypeContext").getInstance().getContext())
         # JPype registered its own hook on import, so this one runs before it.
         atexit.register(self._end_at_exit)
 
@@ -64,8 +79,15 @@ class Life:
         stop = getattr(library, "Java_org_jpype_JPypeContext_onShutdown", None)
         if stop is not None and self._jpype_context:
             stop(None, None, ctypes.c_int64(self._jpype_context))
+        if self._paused_by:
+            self._paused_by.clear()
+            gc.enable()
 
 
 life = Life()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=life.end_in_child)
+    os.register_at_fork(
+        before=life.before_fork,
+        after_in_parent=life.after_fork_in_parent,
+        after_in_child=life.end_in_child,
+    )
