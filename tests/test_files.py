@@ -156,7 +156,8 @@ def test_mapped_tensors_hold_no_file_descriptors(path):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_save_round_trips(tmp_path, suffix, dtype):
     whole = pb.tensor(counting((4, 2, 3), dtype))
-    for tensor in (whole, whole[::-1, :, 1], whole[:, 0, 0], whole[:0]):
+    transposed = pb.tensor(whole.to_numpy().T)
+    for tensor in (whole, whole[::-1, :, 1], whole[:, 0, 0], whole[:0], transposed):
         pb.save(tmp_path / f"t{suffix}", tensor)
         assert pb.load(tmp_path / f"t{suffix}") == tensor
     assert os.listdir(tmp_path) == [f"t{suffix}"]
@@ -217,6 +218,33 @@ def test_a_write_that_runs_out_of_room_leaves_the_old_file(tmp_path, suffix):
     run_script(source, path)
     assert_same(pb.load(path), VALUES)
     assert os.listdir(tmp_path) == [path.name]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_room_that_runs_out_within_the_last_bytes_leaves_the_old_file(tmp_path, suffix):
+    path = tmp_path / f"t{suffix}"
+    pb.save(path, np.ones(400))
+    size = path.stat().st_size
+    pb.save(path, pb.tensor(VALUES))
+    source = """
+        import resource
+        for missing in (1, 7, 100, 2000):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[2]) - missing, -1))
+            with pytest.raises(OSError, match="unchanged"):
+                pb.save(sys.argv[1], np.ones(400))
+    """
+    run_script(source, path, size)
+    assert_same(pb.load(path), VALUES)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_the_whole_file_is_synced_before_it_replaces_the_old_one(tmp_path, suffix, monkeypatch):
+    path, synced = tmp_path / f"t{suffix}", []
+    monkeypatch.setattr(os, "fsync", lambda fd: synced.append((os.fstat(fd), path.exists())))
+    pb.save(path, pb.tensor(VALUES))
+    ((status, was_replaced),) = synced
+    assert (status.st_ino, status.st_size) == (path.stat().st_ino, path.stat().st_size)
+    assert not was_replaced
 
 
 def test_a_kill_during_save_leaves_a_whole_file(path):

@@ -3,7 +3,7 @@
 import io
 import math
 import tokenize
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from pyboof._shape import Shape
 from pyboof._store import Names
 
 _MOST_HEADER_BYTES = 10_000  # NumPy's own limit.
+_PIECE_ELEMENTS = 1 << 18
 
 
 def read_npy(buffer: Any) -> tuple[Array, Names]:
@@ -44,6 +45,15 @@ def read_tensor_message(buffer: Any) -> tuple[Array, Names]:
     return tensor_view(pa.ipc.read_tensor(pa.BufferReader(buffer)))
 
 
-def write_npy(path: str, array: Array) -> None:
-    with open(path, "wb") as file:
-        npy.write_array(file, array, allow_pickle=False)
+def write_npy(file: BinaryIO, array: Array) -> None:
+    # NumPy's own writer goes round the file object, and misses a failure of the last write.
+    header = npy.header_data_from_array_1_0(array)
+    npy.write_array_header_1_0(file, header)
+    pieces = np.nditer(
+        array.T if header["fortran_order"] else array,
+        ["external_loop", "buffered", "grow_inner", "zerosize_ok"],
+        [["readonly", "contig"]],
+        order="C",
+        buffersize=_PIECE_ELEMENTS,
+    )
+    file.writelines(np.asarray(piece).data for piece in pieces)

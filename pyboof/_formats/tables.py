@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -110,13 +110,13 @@ class Parquet(Table):
         return rows if 0 <= rows * row_size <= self._size * _PLAUSIBLE_VALUES_PER_BYTE else None
 
 
-def write_ipc(path: str, batch: Any) -> None:
+def write_ipc(file: BinaryIO, batch: Any) -> None:
     options = pa.ipc.IpcWriteOptions(allow_64bit=True)
-    with pa.OSFile(path, "wb") as file, pa.ipc.new_file(file, batch.schema, options=options) as out:
+    with pa.ipc.new_file(file, batch.schema, options=options) as out:
         out.write_batch(batch)
 
 
-def write_parquet(path: str, batch: Any) -> None:
+def write_parquet(file: BinaryIO, batch: Any) -> None:
     for field in batch.schema:
         if batch.num_rows and 0 in getattr(field.type, "shape", ()):
             raise ValueError(
@@ -127,5 +127,4 @@ def write_parquet(path: str, batch: Any) -> None:
     # The least and greatest value help no query on a column of tensors.
     scalars = [field.name for field in batch.schema if not hasattr(field.type, "shape")]
     options = {"use_dictionary": False, "write_statistics": scalars, "write_page_checksum": True}
-    with pa.OSFile(path, "wb") as file:
-        pq.write_table(pa.Table.from_batches([batch]), file, group_rows, **options)
+    pq.write_table(pa.Table.from_batches([batch]), file, group_rows, **options)

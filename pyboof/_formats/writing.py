@@ -5,6 +5,7 @@ import os
 import secrets
 import stat
 from collections.abc import Iterator
+from typing import BinaryIO
 
 import pyarrow as pa
 
@@ -14,10 +15,16 @@ from pyboof._formats import dense, tables
 from pyboof._store import Names
 
 
-@contextlib.contextmanager
-def replacing(path: str) -> Iterator[str]:
-    """Gives a scratch file that takes the place of `path` once it is complete.
+def _open_privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
+
+@contextlib.contextmanager
+def replacing(path: str) -> Iterator[BinaryIO]:
+    """Gives an open scratch file that takes the place of `path` once it is complete and on disk.
+
+    Write through the file object alone: it raises unless every byte was taken, where C's buffered
+    output, as in `ndarray.tofile`, can lose the last ones without a word.
     The old file is never written to, so whatever maps it goes on seeing its old content.
     """
     target, mode = os.path.realpath(path), None
@@ -28,8 +35,10 @@ def replacing(path: str) -> Iterator[str]:
         raise error(f"cannot save to {path}: it is not a regular file. Give a file name.")
     scratch = os.path.join(os.path.dirname(target), f".pyboof-{secrets.token_hex(8)}.tmp")
     try:
-        os.close(os.open(scratch, os.O_CREAT | os.O_EXCL, 0o666 if mode is None else 0o600))
-        yield scratch
+        with open(scratch, "xb", opener=None if mode is None else _open_privately) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())  # Some file systems report a full disk only now.
         if mode is not None:
             os.chmod(scratch, stat.S_IMODE(mode))
         os.replace(scratch, target)
@@ -46,13 +55,13 @@ def write(path: str, columns: dict[str, tuple[Array, Names]]) -> None:
     if suffix == ".npy":
         if len(columns) != 1:
             raise ValueError(f"a .npy file holds one array, not {list(columns)}. Save as .arrow.")
-        with replacing(path) as scratch:
-            dense.write_npy(scratch, next(iter(columns.values()))[0])
+        with replacing(path) as file:
+            dense.write_npy(file, next(iter(columns.values()))[0])
         return
     arrays = {name: export.to_arrow(*column) for name, column in columns.items()}
     if len({len(array) for array in arrays.values()}) > 1:
         rows = {name: len(array) for name, array in arrays.items()}
         raise ValueError(f"the columns of one file need the same number of rows, but have {rows}.")
     write_table = tables.write_parquet if suffix in (".parquet", ".pq") else tables.write_ipc
-    with replacing(path) as scratch:
-        write_table(scratch, pa.record_batch(arrays))
+    with replacing(path) as file:
+        write_table(file, pa.record_batch(arrays))

@@ -200,7 +200,7 @@ class Network:
         if others := [step.name for step in steps if not step.operators]:
             raise ValueError(f"ONNX cannot express {others}. Export a network of stock layers.")
         serialised = self._model(steps)
-        with replacing(os.fsdecode(path)) as scratch, open(scratch, "wb") as file:
+        with replacing(os.fsdecode(path)) as file:
             file.write(serialised)
 
     def __reduce__(self) -> Any:

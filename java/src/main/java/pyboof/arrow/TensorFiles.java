@@ -133,6 +133,7 @@ public final class TensorFiles {
                     Files.setPosixFilePermissions(scratch, Files.getPosixFilePermissions(target));
                 }
                 writer.write(file);
+                file.force(true); // Some file systems report a full disk only now.
             }
             Files.move(scratch, target, StandardCopyOption.ATOMIC_MOVE);
         } finally {
