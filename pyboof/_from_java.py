@@ -15,12 +15,13 @@ from pyboof._jvm.heap import HeapStore
 from pyboof._jvm.loans import lend
 from pyboof._jvm.pins import JavaArray
 from pyboof._jvm.runtime import runtime
-from pyboof._life import Life, life
+from pyboof._life import Life, calls_java, life
 from pyboof._store import NativeStore, Source
 
 _warned_of_copying = False
 
 
+@calls_java
 def from_java(data: Any, sharing_expected: bool = True) -> Source:
     """Shares a Java object's elements where that is safe, and otherwise copies them."""
     jvm = runtime()
@@ -89,7 +90,7 @@ def _copied(data: Any, shape: tuple[int, ...], dtype: DType, reason: str, warn: 
         warnings.warn(
             f"Java's tensors are being copied, so writes are not shared: {reason}",
             RuntimeWarning,
-            stacklevel=5,
+            stacklevel=6,
         )
     return Source(NativeStore(_copy_of(data, shape, dtype)), None, reason)
 

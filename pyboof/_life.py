@@ -2,15 +2,21 @@
 
 import atexit
 import ctypes
+import functools
 import gc
 import os
 import threading
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
 
 import _jpype
 import jpype
 import jpype.config
 
 from pyboof import _jni
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 _FORKED = (
     "this process is a fork of the one that runs the JVM, and cannot use it. "
@@ -85,6 +91,22 @@ class Life:
 
 
 life = Life()
+
+
+def calls_java(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Marks a hand-off. The JVM can shut down after its check, and that must end it the same way."""
+
+    @functools.wraps(function)
+    def guarded(*arguments: _P.args, **options: _P.kwargs) -> _R:
+        try:
+            return function(*arguments, **options)
+        except Exception:
+            life.check()
+            raise
+
+    return guarded
+
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=life.before_fork,

@@ -180,6 +180,27 @@ def test_exit_with_live_views_and_daemon_threads_is_clean_100_times():
         assert set(pool.map(attempt, range(100))) == {""}
 
 
+def test_a_daemon_thread_that_is_amid_a_hand_off_at_exit_ends_silently():
+    source = """
+        import atexit, sys, threading, time
+        is_inside, is_down = threading.Event(), threading.Event()
+        atexit.register(lambda: (is_down.set(), thread.join(10)))  # Runs after JPype's.
+        import jpype, pyboof as pb
+        pb.start_jvm()
+        rows = jpype.JFloat[2, 2]
+        def pause(frame, event, _):
+            if event == "call" and frame.f_globals["__name__"].startswith("jpype"):
+                is_inside.set()
+                is_down.wait()
+        def work():
+            sys.setprofile(pause)
+            pb.tensor(rows)
+        (thread := threading.Thread(target=work, daemon=True)).start()
+        assert is_inside.wait(10)
+    """
+    assert run_script(source, prelude="", timeout=60).stderr == ""
+
+
 def test_after_the_jvm_is_shut_down():
     source = """
         tensor = pb.tensor([1.0], backend="jvm")

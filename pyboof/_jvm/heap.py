@@ -11,7 +11,7 @@ from pyboof._jvm import port
 from pyboof._jvm.handles import Held
 from pyboof._jvm.pins import JavaArray, Pin
 from pyboof._jvm.runtime import runtime
-from pyboof._life import life
+from pyboof._life import calls_java, life
 
 _JAVA_INT_MAX = 2**31 - 1
 
@@ -104,6 +104,7 @@ class HeapStore:
             _small_stores.add(weakref.ref(store, _forget))
         return store
 
+    @calls_java
     def to_java(self) -> Any:
         life.check()
         header = self._header
@@ -130,6 +131,7 @@ class HeapStore:
         return header.tensor(), header.isIntact, Held(jvm.jni, header)
 
 
+@calls_java
 def allocate(shape: tuple[int, ...], dtype: DType) -> HeapStore:
     """Zeros in an exact array of their own: some DeepBoof layers mishandle any other offset."""
     if dtype not in STOCK_CLASSES:

@@ -11,6 +11,7 @@ from pyboof._jvm.handles import Held
 from pyboof._jvm.heap import check_java_shape
 from pyboof._jvm.lent import track_loan
 from pyboof._jvm.runtime import runtime
+from pyboof._life import calls_java
 
 # As in pyboof.internal.Memory. A direct buffer past 2 GiB is an error or, on Java 17, cut short.
 _STEP = 1 << 30
@@ -32,6 +33,7 @@ def _span(array: Array) -> tuple[int, int, list[int]]:
     return before, count, strides
 
 
+@calls_java
 def lend(array: Array) -> Held:
     shape, flags = array.shape, array.flags
     check_java_shape(shape, one_array=False)
