@@ -36,7 +36,7 @@ def main() -> None:
     pb.start_jvm(classpath=java_build.build_jmh())
     caller, stock = jpype.JClass("bench.Caller"), vgg()
     fast = stock.accelerated(threads=1)
-    sequence = protected_field(stock.to_java(), "pyboof.internal.SharedNetwork", "sequence")
+    sequence = protected_field(stock.to_java(), "pyboof.internal.network.SharedNetwork", "sequence")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,9 +1,9 @@
 """A tensor that Python, Arrow and DeepBoof's Java layers share without copying."""
 
-from pyboof import _lazy
+from pyboof import _bridge  # noqa: F401
+from pyboof._core.protocol import ITensor
 from pyboof._create import backends, start_jvm, tensor, zeros
 from pyboof._files import iter_batches, load, save
-from pyboof._protocol import ITensor
 from pyboof._shape import Shape
 from pyboof._tensor import Tensor
 
@@ -19,6 +19,3 @@ __all__ = [
     "tensor",
     "zeros",
 ]
-
-_lazy.import_after("jpype", "pyboof._conversions", "pyboof._life")
-_lazy.AFTER_ATTACH.append("pyboof._host")

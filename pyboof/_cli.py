@@ -9,11 +9,12 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from pyboof import _classpath, _printing
+from pyboof import _jvm
+from pyboof._core import printing
+from pyboof._core.dtypes import as_dtype
 from pyboof._create import start_jvm
-from pyboof._dtypes import as_dtype
-from pyboof._formats import reading
-from pyboof._store import jvm
+from pyboof._files import reading
+from pyboof._jvm.process import classpath as installed
 
 _INTERRUPTED = 130
 
@@ -23,7 +24,7 @@ def _info(_: argparse.Namespace) -> int:
     print(f"Python: {platform.python_version()}")
     for name in ("numpy", "pyarrow", "jpype1"):
         print(f"{name}: {importlib.metadata.version(name)}")
-    runtime = jvm.runtime()
+    runtime = _jvm.runtime()
     machine = runtime.machine
     print(f"DeepBoof: {_deepboof_version()}")
     print(f"JVM: {machine.name} {'.'.join(map(str, machine.version))} in {machine.home}")
@@ -35,7 +36,7 @@ def _info(_: argparse.Namespace) -> int:
 
 def _deepboof_version() -> str:
     try:
-        return str(jvm.java_class("deepboof.DeepBoofVersion").VERSION)
+        return str(_jvm.java_class("deepboof.DeepBoofVersion").VERSION)
     except TypeError:
         return "unknown"
 
@@ -45,7 +46,7 @@ def _describe(file: reading.File, column: str | None) -> str:
     first = next(contents.blocks())
     shape = (contents.count_rows(), *first.shape[1:]) if first.ndim else ()
     names = f", names {contents.names}" if contents.names else ""
-    return f"shape {shape}, {as_dtype(first.dtype)}{names}\n  {_printing.preview(first)}"
+    return f"shape {shape}, {as_dtype(first.dtype)}{names}\n  {printing.preview(first)}"
 
 
 def _show(arguments: argparse.Namespace) -> int:
@@ -64,7 +65,7 @@ def _show(arguments: argparse.Namespace) -> int:
 
 
 def _print_classpath(_: argparse.Namespace) -> int:
-    print(os.pathsep.join(map(str, _classpath.jars())))
+    print(os.pathsep.join(map(str, installed.jars())))
     return 0
 
 
@@ -77,13 +78,13 @@ def _run(arguments: argparse.Namespace) -> int:
             text = io.TextIOWrapper(unbuffered, stream.encoding, stream.errors, write_through=True)
             setattr(sys, "stdout" if stream is sys.stdout else "stderr", text)
     start_jvm(classpath=arguments.classpath)
-    launcher: Any = jvm.java_class("pyboof.internal.Launcher")
-    loader = jvm.java_class("org.jpype.JPypeContext").getInstance().getClassLoader()
+    launcher: Any = _jvm.java_class("pyboof.internal.host.Launcher")
+    loader = _jvm.java_class("org.jpype.JPypeContext").getInstance().getClassLoader()
     main_class, *rest = arguments.program
     try:
         return int(launcher.run(main_class, rest, loader))
-    except (KeyboardInterrupt, jvm.java_class("java.lang.InterruptedException")):
-        jvm.java_class("java.lang.System").exit(_INTERRUPTED)
+    except (KeyboardInterrupt, _jvm.java_class("java.lang.InterruptedException")):
+        _jvm.java_class("java.lang.System").exit(_INTERRUPTED)
         raise
 
 

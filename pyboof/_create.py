@@ -6,11 +6,11 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from pyboof import _store
-from pyboof._dtypes import as_dtype
+from pyboof import _jvm, _stores
+from pyboof._core.dtypes import as_dtype
+from pyboof._core.store import Source
 from pyboof._shape import Shape, ShapeLike
 from pyboof._sources import find_source
-from pyboof._store import Source, jvm
 from pyboof._tensor import Tensor, copied, wrap
 
 
@@ -36,7 +36,7 @@ def tensor(
     """
     wanted = None if dtype is None else as_dtype(dtype)
     if backend is not None:
-        _store.check_backend(backend)
+        _stores.named(backend)
     if copy not in (None, True, False):
         raise TypeError(f"copy must be None, True or False, but got {copy!r}.")
     if isinstance(data, Tensor):
@@ -66,15 +66,12 @@ def tensor(
 
 def zeros(shape: ShapeLike, dtype: DTypeLike = "float32", *, backend: str = "arrow") -> Tensor:
     """A new tensor of zeros, in Arrow's memory pool or, with `backend="jvm"`, in a Java array."""
-    return wrap(_store.allocate(Shape(shape), as_dtype(dtype), backend, zeroed=True))
+    return wrap(_stores.allocate(Shape(shape), as_dtype(dtype), backend, zeroed=True))
 
 
 def backends() -> tuple[str, ...]:
     """The backends that this process can use. Finding out starts the JVM."""
-    try:
-        return ("arrow", "jvm") if jvm.runtime().refusal is None else ("arrow",)
-    except (RuntimeError, ValueError, OSError):
-        return ("arrow",)
+    return tuple(name for name, kind in _stores.BACKENDS.items() if kind.is_available())
 
 
 def start_jvm(
@@ -87,4 +84,4 @@ def start_jvm(
     A JVM that is already running is kept: `classpath` is added to it, and `options` and
     `java_home` have no effect but a warning.
     """
-    jvm.start(options, classpath, java_home)
+    _jvm.start(options, classpath, java_home)

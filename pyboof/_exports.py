@@ -1,19 +1,14 @@
 """The protocols through which NumPy, DLPack and Arrow consumers see a tensor's memory."""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pyboof import _lazy
-from pyboof._dtypes import Array
-from pyboof._store import Names, Store
-
-if TYPE_CHECKING:
-    from pyboof._arrow import export as arrow
-else:
-    arrow = _lazy.Deferred("pyboof._arrow.export")
+from pyboof._arrow import export as arrow
+from pyboof._core.dtypes import Array
+from pyboof._core.store import Names, Store
 
 
 def _unwrapped(value: Any) -> Any:

@@ -7,13 +7,14 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pyboof import _indexing, _printing, _store
-from pyboof._dtypes import CHECK_VALUE, STOCK_CLASSES, Array, DType, as_dtype
+from pyboof import _stores
+from pyboof._core import indexing, printing
+from pyboof._core.dtypes import CHECK_VALUE, STOCK_CLASSES, Array, DType, as_dtype
+from pyboof._core.indexing import BASIC_TYPES
+from pyboof._core.store import Names, Store
 from pyboof._exports import Exporter, read_only_error
-from pyboof._indexing import BASIC_TYPES
 from pyboof._shape import Shape, ShapeLike, as_ints
 from pyboof._sources import find_source
-from pyboof._store import Names, Store
 
 _new = object.__new__
 _FLAT_AXES = 32  # ndarray.flat handles no more.
@@ -42,22 +43,22 @@ class Tensor(Exporter):
     @property
     def shape(self) -> Shape:
         """The length of each axis."""
-        return tuple.__new__(Shape, self._store.array.shape)
+        return tuple.__new__(Shape, self._store.shape)
 
     @property
     def ndim(self) -> int:
         """The number of axes."""
-        return self._store.array.ndim
+        return len(self._store.shape)
 
     @property
     def size(self) -> int:
         """The number of elements."""
-        return self._store.array.size
+        return self.shape.size
 
     @property
     def dtype(self) -> DType:
         """The element type."""
-        return self._store.array.dtype
+        return self._store.dtype
 
     @property
     def backend(self) -> str:
@@ -78,7 +79,7 @@ class Tensor(Exporter):
     def grad(self) -> "Tensor":
         """Zeros of the same shape, dtype and backend, made on first use and then kept."""
         if not hasattr(self, "_grad"):
-            store = _store.allocate(self.shape, self.dtype, self.backend, zeroed=True)
+            store = _stores.allocate(self.shape, self.dtype, self.backend, zeroed=True)
             made = wrap(store, self._names)
             if not hasattr(self, "_grad"):  # Allocating lets other threads run.
                 self._grad = made
@@ -90,9 +91,7 @@ class Tensor(Exporter):
 
     def isShape(self, *shape: ShapeLike) -> bool:
         """Whether the tensor has these lengths, given one by one or as one sequence."""
-        return self._store.array.shape == as_ints(
-            shape[0] if len(shape) == 1 else shape, "a length"
-        )
+        return self._store.shape == as_ints(shape[0] if len(shape) == 1 else shape, "a length")
 
     def length(self, dimension: SupportsIndex) -> int:
         """The length of one axis. A negative axis counts from the end."""
@@ -154,7 +153,7 @@ class Tensor(Exporter):
         """A view, as in NumPy. A full coordinate gives a scalar, and a bool mask gives a copy."""
         store, kind = self._store, type(key)
         if not (BASIC_TYPES.issuperset(map(type, key)) if kind is tuple else kind in BASIC_TYPES):
-            key, masked = _indexing.normalise(key)
+            key, masked = indexing.normalise(key)
             if masked:
                 selected = store.array[key]
                 return copied(selected, selected.dtype, store.backend, None)
@@ -163,7 +162,7 @@ class Tensor(Exporter):
             return view
         tensor = _new(type(self))
         tensor._store = store.derive(view)
-        tensor._names = self._names and _indexing.names_after(self._names, key)
+        tensor._names = self._names and indexing.names_after(self._names, key)
         return tensor
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -173,12 +172,12 @@ class Tensor(Exporter):
             value = CHECK_VALUE[array.dtype](value)
         else:
             value = elements_of(value, array.dtype)
-        array[_indexing.normalise(key)[0]] = value
+        array[indexing.normalise(key)[0]] = value
 
     def __len__(self) -> int:
         if self.ndim == 0:
             raise TypeError("a tensor of rank 0 has no length. Read its value with get(0).")
-        return len(self._store.array)
+        return self._store.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
@@ -200,7 +199,7 @@ class Tensor(Exporter):
         )
 
     def __repr__(self) -> str:
-        return _printing.describe(self._store.array, self.backend)
+        return printing.describe(self._store.array, self.backend)
 
     def reshape(self, shape: ShapeLike) -> "Tensor":
         """A view in another shape, of which one length may be -1. It never copies."""
@@ -214,8 +213,7 @@ class Tensor(Exporter):
                 f"shape {asked} cannot hold the {array.size} elements of shape {array.shape}. "
                 "Use resized() to change the number of elements."
             )
-        if self.backend == "jvm":
-            _store.jvm.check_java_shape(tuple(lengths), one_array=True)
+        self._store.check_shape(tuple(lengths))
         try:
             view = array.reshape(lengths, copy=False)
         except ValueError as error:
@@ -227,7 +225,7 @@ class Tensor(Exporter):
 
     def resized(self, shape: ShapeLike) -> "Tensor":
         """A new tensor with this one's leading elements, in row-major order, and then zeros."""
-        store = _store.allocate(Shape(shape), self.dtype, self.backend, zeroed=True)
+        store = _stores.allocate(Shape(shape), self.dtype, self.backend, zeroed=True)
         source, target = self._store.array, store.array.reshape(-1)
         count = min(source.size, target.size)
         target[:count] = (source.reshape(-1) if source.flags.c_contiguous else source.flat)[:count]
@@ -265,7 +263,7 @@ class Tensor(Exporter):
         default = self if out is None else out
         dtype = default.dtype if dtype is None else as_dtype(dtype)
         backend = default.backend if backend is None else backend
-        _store.check_backend(backend)
+        _stores.named(backend)
         if out is not None and (out.shape, out.dtype, out.backend) != (self.shape, dtype, backend):
             raise ValueError(
                 f"out has shape {out.shape}, dtype {out.dtype} and backend {out.backend!r}. "
@@ -304,13 +302,13 @@ JVM_KINDS = {dtype: _kind(f"Tensor[{dtype}; cast with .to(dtype)]") for dtype in
 
 
 def wrap(store: Store, names: Names = None) -> Tensor:
-    tensor = _new(JVM_KINDS[store.array.dtype] if store.backend == "jvm" else ARROW_KIND)
+    tensor = _new(JVM_KINDS[store.dtype] if store.fits_stock_layers else ARROW_KIND)
     tensor._store, tensor._names = store, names
     return tensor
 
 
 def copied(values: Array, dtype: DType, backend: str, names: Names) -> Tensor:
-    store = _store.allocate(values.shape, dtype, backend)
+    store = _stores.allocate(values.shape, dtype, backend)
     np.copyto(store.array, values, casting="unsafe")
     return wrap(store, names)
 
@@ -323,6 +321,6 @@ def elements_of(data: Any, dtype: DType | None = None) -> Array:
 def unpickle(data: Any, dtype: str, shape: tuple[int, ...], backend: str, names: Names) -> Tensor:
     """Stored pickles name this function, so it keeps its place and its parameters."""
     values = np.frombuffer(data, dtype).reshape(shape)
-    if backend == "arrow" and values.dtype.isnative:
-        return wrap(_store.NativeStore(values), names)
-    return copied(values, as_dtype(dtype), backend if shape else "arrow", names)
+    if store := _stores.named(backend).adopt(values):
+        return wrap(store, names)
+    return copied(values, as_dtype(dtype), backend, names)

@@ -20,7 +20,7 @@ import numpy as np
 from support import fixture_classpath
 
 import pyboof as pb
-from pyboof._jvm import support
+from pyboof._jvm.process import support
 
 PYTHON_THREADS = 8
 HELD_BY_EACH = 5

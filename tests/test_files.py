@@ -320,7 +320,7 @@ def test_foreign_files_and_bad_arguments(path, tmp_path):
         (lambda: pb.load(tmp_path / "absent"), FileNotFoundError, "absent"),
         (lambda: pb.save(tmp_path / "absent" / "t", pb.zeros(1)), FileNotFoundError, "absent"),
         (lambda: pb.load(path, mode="w"), ValueError, "'w'"),
-        (lambda: pb.load(path, mode="r+", backend="jvm"), ValueError, "Java array"),
+        (lambda: pb.load(path, mode="r+", backend="jvm"), ValueError, "'jvm' cannot"),
         (lambda: pb.iter_batches(path, batch_size=0), ValueError, "batch_size"),
     ]:
         with pytest.raises(error, match=message):

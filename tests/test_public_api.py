@@ -1,7 +1,5 @@
 """Everything that programs may rely on. A line may be added to the list, but never removed."""
 
-import ast
-import graphlib
 import inspect
 import re
 
@@ -61,24 +59,6 @@ def test_the_public_api_is_the_listed_one():
     offered = current()
     assert sorted(listed - offered) == [], "programs rely on these"
     assert sorted(offered - listed) == [], "list these in public_api.txt, or make them private"
-
-
-def test_imports_go_one_way():
-    def imported(path):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("pyboof"):
-                for alias in node.names:
-                    child = f"{node.module}.{alias.name}"
-                    yield child if child in paths else node.module
-
-    paths = {
-        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
-        for path in (ROOT / "pyboof").rglob("*.py")
-    }
-    graph = {name: set(imported(path)) for name, path in paths.items()}
-    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(paths)
-    users_of_nn = {name for name, used in graph.items() if any(".nn" in other for other in used)}
-    assert all(name.startswith("pyboof.nn") for name in users_of_nn)
 
 
 def test_the_manual_names_every_python_function():

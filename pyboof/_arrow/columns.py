@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from pyboof._arrow import metadata
-from pyboof._arrow.layouts import BadRow, Layout, Lists, Primitive, Reading, Shaped, VariablyShaped
-from pyboof._dtypes import CHECK_VALUE, DTYPES, Array
+from pyboof._arrow.readers import BadRow, Lists, Primitive, Reader, Reading, Shaped, VariablyShaped
+from pyboof._core.dtypes import CHECK_VALUE, DTYPES, Array
 from pyboof._shape import MOST_AXES
 
 _DTYPES = {pa.from_numpy_dtype(dtype).id: dtype for dtype in DTYPES}
@@ -23,7 +23,7 @@ class NotATensor(TypeError):
     """The column's type is not one that holds tensors."""
 
 
-def _layout(field: Any, reading: Reading, depth: int = 1) -> Layout:
+def _reader(field: Any, reading: Reading, depth: int = 1) -> Reader:
     if depth > MOST_AXES:
         raise ValueError(f"its lists nest deeper than the limit of {MOST_AXES - 1}.")
     name, text, storage = metadata.extension_of(field)
@@ -47,11 +47,11 @@ def _layout(field: Any, reading: Reading, depth: int = 1) -> Layout:
     raise NotATensor(f"the extension type {name!r} is not a tensor type. Pass its storage.")
 
 
-def _plain(kind: Any, reading: Reading, depth: int) -> Layout:
+def _plain(kind: Any, reading: Reading, depth: int) -> Reader:
     if isinstance(kind, pa.FixedSizeListType):
-        return Lists(_layout(kind.value_field, reading, depth + 1), kind.list_size)
+        return Lists(_reader(kind.value_field, reading, depth + 1), kind.list_size)
     if isinstance(kind, _LISTS) and not pa.types.is_map(kind):
-        return Lists(_layout(kind.value_field, reading, depth + 1), None)
+        return Lists(_reader(kind.value_field, reading, depth + 1), None)
     value_type = kind.value_type if pa.types.is_dictionary(kind) else kind
     if value_type.id not in _DTYPES:
         raise NotATensor(
@@ -61,28 +61,28 @@ def _plain(kind: Any, reading: Reading, depth: int) -> Layout:
 
 
 def _flat(storage: Any, reading: Reading, depth: int) -> Lists:
-    layout = _plain(storage, reading, depth)
-    if not isinstance(layout, Lists) or layout.item.shape:
+    reader = _plain(storage, reading, depth)
+    if not isinstance(reader, Lists) or reader.item.shape:
         raise ValueError(f"its tensors should be stored as flat lists, not as {storage!s:.200}.")
-    return layout
+    return reader
 
 
-def _declared(layout: Layout, shape: tuple[int | None, ...]) -> Layout:
+def _declared(reader: Reader, shape: tuple[int | None, ...]) -> Reader:
     """Holds nested lists to the lengths that their metadata declares."""
-    if len(shape) != len(layout.shape):
+    if len(shape) != len(reader.shape):
         raise ValueError(f"its metadata declares shape {shape}, but its rows have another rank.")
-    level = layout
+    level = reader
     for length in shape:
         if not isinstance(level, Lists) or (
             length is not None and level.length not in (None, length)
         ):
             raise ValueError(
-                f"its metadata declares {shape} values a row, but its type has {layout.shape}."
+                f"its metadata declares {shape} values a row, but its type has {reader.shape}."
             )
         if length is not None:
             level.length, level.is_declared = length, True
         level = level.item
-    return layout
+    return reader
 
 
 def _shaped(
@@ -92,7 +92,7 @@ def _shaped(
     return kind(flat, shape, metadata.permutation(entries, rank), metadata.dim_names(entries, rank))
 
 
-def _fixed_shape(flat: Lists, lengths: Any, entries: dict[str, Any]) -> Layout:
+def _fixed_shape(flat: Lists, lengths: Any, entries: dict[str, Any]) -> Reader:
     shape = metadata.lengths(lengths)
     _declared(flat, (math.prod(shape),))
     return _shaped(Shaped, flat, shape, entries)  # type: ignore[no-any-return]
@@ -100,7 +100,7 @@ def _fixed_shape(flat: Lists, lengths: Any, entries: dict[str, Any]) -> Layout:
 
 def _variable_shape(
     storage: Any, reading: Reading, depth: int, entries: dict[str, Any], rank: int | None
-) -> Layout:
+) -> Reader:
     if not pa.types.is_struct(storage) or sorted(storage.names) != ["data", "shape"]:
         raise ValueError(f"its tensors should have data and shape, not {storage!s:.200}.")
     shapes = _flat(storage.field("shape").type, Reading(), depth)
@@ -111,14 +111,14 @@ def _variable_shape(
     if len(shape) != rank:
         raise ValueError(f"its metadata declares shape {shape}, but its rows have rank {rank}.")
     flat = _flat(storage.field("data").type, reading, depth)
-    layout: VariablyShaped = _shaped(VariablyShaped, flat, shape, entries)
-    layout.shapes = _declared(shapes, (rank,))
-    return layout
+    reader: VariablyShaped = _shaped(VariablyShaped, flat, shape, entries)
+    reader.shapes = _declared(shapes, (rank,))
+    return reader
 
 
 def is_candidate(field: Any) -> bool:
     try:
-        _layout(field, Reading())
+        _reader(field, Reading())
     except NotATensor:
         return False
     except ValueError:
@@ -151,11 +151,11 @@ class Column:
 
     def __init__(self, field: Any, fill_null: Any = None) -> None:
         self._reading = Reading(fill_null)
-        self._layout = _layout(field, self._reading)
-        self.dtype = self._layout.dtype
+        self._reader = _reader(field, self._reading)
+        self.dtype = self._reader.dtype
         if fill_null is not None:
             CHECK_VALUE[self.dtype](fill_null)
-        names = self._layout.names
+        names = self._reader.names
         self.names = (None, *names) if any(name is not None for name in names) else None
 
     @property
@@ -171,21 +171,21 @@ class Column:
                 continue
             chunk.validate()
             block = self._read(chunk, rows)
-            shape = self._layout.shape
+            shape = self._reader.shape
             if None in shape and 0 not in shape:
                 waiting.append(chunk)  # All nulls so far: a later chunk may give the row shape.
             else:
-                yield from (self._layout.read(early) for early in waiting)
+                yield from (self._reader.read(early) for early in waiting)
                 waiting = []
                 yield block
             rows += len(chunk)
-        yield from (self._layout.read(early) for early in waiting)
+        yield from (self._reader.read(early) for early in waiting)
         if rows == 0:
-            yield self._layout.read(pa.nulls(0))
+            yield self._reader.read(pa.nulls(0))
 
     def _read(self, chunk: Any, first_row: int) -> Array:
         try:
-            return self._layout.read(chunk)
+            return self._reader.read(chunk)
         except BadRow as bad:
             row, problem = bad.row, bad.problem
         # The outer levels are checked first, so an inner one may have an earlier fault.

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pyboof import _memory
-from pyboof._dtypes import Array, DType
-from pyboof._store import Names
+from pyboof._core import memory
+from pyboof._core.dtypes import Array, DType
+from pyboof._core.store import Names
 
 _INT32_MAX = 2**31 - 1
 
@@ -38,7 +38,7 @@ def column_type(shape: tuple[int, ...], dtype: DType, names: Names) -> Any:
 
 def _flat(array: Array, value_type: Any) -> Any:
     if not array.flags.c_contiguous:
-        contiguous = _memory.allocate(array.shape, array.dtype)
+        contiguous = memory.allocate(array.shape, array.dtype)
         contiguous[...] = array
         array = contiguous
     flat = array.reshape(-1)

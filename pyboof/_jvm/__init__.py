@@ -1,13 +1,12 @@
 """The JVM: starting it, pinning its arrays, and lending it native memory."""
 
-from pyboof._jvm.handles import Held
-from pyboof._jvm.heap import allocate, check_java_shape
-from pyboof._jvm.loans import lend
 from pyboof._jvm.runtime import java_class, runtime, start
+from pyboof._jvm.sharing.handles import Held
+from pyboof._jvm.sharing.heap import check_java_shape
+from pyboof._jvm.sharing.loans import lend
 
 __all__ = [
     "Held",
-    "allocate",
     "check_java_shape",
     "java_class",
     "lend",

@@ -1,21 +1,20 @@
 """The one JVM of this process: started or joined on first use."""
 
-import importlib
 import os
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import jpype
 
-from pyboof import _classpath, _lazy
-from pyboof._jni import Jni
-from pyboof._jvm import launch, signals, support
-from pyboof._jvm.ledger import Ledger
-from pyboof._jvm.port import Port
-from pyboof._life import life
+from pyboof._jvm.jni import Jni
+from pyboof._jvm.process import classpath as installed
+from pyboof._jvm.process import launch, signals, support
+from pyboof._jvm.process.life import life
+from pyboof._jvm.sharing.ledger import Ledger
+from pyboof._jvm.sharing.port import Port
 
 PathLike = str | os.PathLike[str]
 
@@ -39,6 +38,9 @@ class Runtime:
         except IndexError:
             return Port(self.jni)
 
+
+on_start: list[Callable[[], None]] = []
+"""What the layers above set up in Java, once pyboof's classes are there."""
 
 _runtime: Runtime | None = None
 _starting = threading.RLock()
@@ -78,7 +80,7 @@ def start(
         life.check()
     with _starting:
         if _runtime is None:
-            entries += _classpath.jars()
+            entries += installed.jars()
         if not jpype.isJVMStarted():
             launch.launch(options, entries, java_home)
         else:
@@ -93,8 +95,8 @@ def start(
         if _runtime is None:
             life.begin()
             attached = Runtime()
-            for module in _lazy.AFTER_ATTACH:
-                importlib.import_module(module).install()
+            for action in on_start:
+                action()
             signals.rescue_interrupts()
             _runtime = attached
         return _runtime

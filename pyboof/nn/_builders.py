@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from pyboof._core.dtypes import CHECK_VALUE, DType
 from pyboof._create import tensor
-from pyboof._dtypes import CHECK_VALUE, DType
 from pyboof._jvm import java_class
 from pyboof._shape import Shape, ShapeLike, as_ints
 from pyboof._tensor import Tensor

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pyboof import _jvm
+from pyboof._core.dtypes import STOCK_CLASSES, DType, as_dtype
 from pyboof._create import tensor
-from pyboof._dtypes import STOCK_CLASSES, DType, as_dtype
 from pyboof._jvm import java_class
 from pyboof._shape import Shape, ShapeLike
 

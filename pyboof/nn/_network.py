@@ -3,15 +3,15 @@
 import itertools
 import os
 import threading
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import jpype
 import numpy as np
 
-from pyboof import _jvm, _lazy
+from pyboof import _jvm
 from pyboof._create import tensor, zeros
 from pyboof._exports import read_only_error
-from pyboof._formats.writing import replacing
+from pyboof._files.writing import replacing
 from pyboof._jvm import java_class
 from pyboof._shape import Shape, ShapeLike, as_int
 from pyboof._sources import find_source
@@ -21,10 +21,11 @@ from pyboof.nn._python_layer import host_layer
 from pyboof.nn._staging import CopyingStage, PinnedStage
 from pyboof.nn._translate import Operator, translate
 
-if TYPE_CHECKING:
-    from pyboof.nn import _onnx as onnx
-else:
-    onnx = _lazy.Deferred("pyboof.nn._onnx")
+
+def _onnx() -> Any:
+    from pyboof.nn import _onnx  # It needs the optional "onnx" extra.
+
+    return _onnx
 
 
 class _Step(NamedTuple):
@@ -40,7 +41,7 @@ class _Step(NamedTuple):
 
     @property
     def is_python(self) -> bool:
-        return isinstance(self.layer, java_class("pyboof.internal.HostLayer"))
+        return isinstance(self.layer, java_class("pyboof.internal.network.HostLayer"))
 
     @property
     def engine(self) -> str:
@@ -48,7 +49,7 @@ class _Step(NamedTuple):
 
 
 def _is_stock_shaped(t: Tensor) -> bool:
-    return t.backend == "jvm" and t.to_numpy().flags.c_contiguous
+    return t._store.fits_stock_layers and t.to_numpy().flags.c_contiguous
 
 
 class Network:
@@ -90,7 +91,8 @@ class Network:
         self._monitor = monitor
         with jpype.synchronized(monitor):
             _deepboof.initialize(sequence, self._takes)
-            self._java = java_class("pyboof.internal.SharedNetwork")(sequence, self._takes, monitor)
+            shared = java_class("pyboof.internal.network.SharedNetwork")
+            self._java = shared(sequence, self._takes, monitor)
         self._gives = Shape(self._java.getOutputShape())
         self._can_pin = _deepboof.can_pin()
         stage = PinnedStage if self._can_pin else CopyingStage
@@ -155,14 +157,14 @@ class Network:
 
     def _model(self, steps: list[_Step]) -> bytes:
         operators = [operator for step in steps for operator in step.operators or ()]
-        return onnx.model(operators, steps[0].takes, steps[-1].gives, self._dtype)
+        return bytes(_onnx().model(operators, steps[0].takes, steps[-1].gives, self._dtype))
 
     def _if_runnable(self, step: _Step) -> _Step:
         # onnxruntime has every float32 kernel, but which float64 ones depends on its release.
         if step.operators and self._dtype != np.float32:
             try:
-                onnx.Engine(self._model([step]), threads=1)
-            except onnx.NoKernel:
+                _onnx().Engine(self._model([step]), threads=1)
+            except _onnx().NoKernel:
                 return step._replace(operators=None)
         return step
 
@@ -183,7 +185,7 @@ class Network:
         for is_translated, group in itertools.groupby(fast._steps, lambda s: bool(s.operators)):
             steps = list(group)
             if is_translated:
-                engine = onnx.Engine(self._model(steps), threads)
+                engine = _onnx().Engine(self._model(steps), threads)
                 layers.append(host_layer("onnxruntime", engine, steps[-1].gives, self._dtype))
             else:
                 layers += [step.layer for step in steps]

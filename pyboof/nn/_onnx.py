@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pyboof import _memory
-from pyboof._dtypes import DType
+from pyboof._core import memory
+from pyboof._core.dtypes import DType
 from pyboof._shape import Shape
 from pyboof._tensor import Tensor
 from pyboof.nn._translate import Operator
@@ -69,5 +69,5 @@ class Engine:
             (binding.bind_input, "input", source),
             (binding.bind_output, "output", target),
         ):
-            bind(name, "cpu", 0, array.dtype.type, array.shape, _memory.address_of(array))
+            bind(name, "cpu", 0, array.dtype.type, array.shape, memory.address_of(array))
         self._session.run_with_iobinding(binding)

@@ -7,8 +7,8 @@ from typing import Any
 import jpype
 from numpy.typing import DTypeLike
 
-from pyboof._dtypes import STOCK_CLASSES, DType
-from pyboof._host import borrowed
+from pyboof._bridge.host import borrowed
+from pyboof._core.dtypes import STOCK_CLASSES, DType
 from pyboof._jvm import java_class
 from pyboof._shape import Shape, ShapeLike
 from pyboof._tensor import Tensor
@@ -26,8 +26,8 @@ def host_layer(name: str, fn: LayerFunction, output_shape: Shape | None, dtype: 
             java_traceback.append(traceback.format_exc())
             raise
 
-    layer_class = java_class("pyboof.internal.HostLayer")
-    body = jpype.JProxy("pyboof.internal.HostLayer$Body", dict={"forward": forward})
+    layer_class = java_class("pyboof.internal.network.HostLayer")
+    body = jpype.JProxy("pyboof.internal.network.HostLayer$Body", dict={"forward": forward})
     return layer_class(name, java_class(STOCK_CLASSES[dtype]), output_shape, body)
 
 

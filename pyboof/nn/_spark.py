@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
+from pyboof._core.dtypes import DType
 from pyboof._create import tensor
-from pyboof._dtypes import DType
 from pyboof.nn import _deepboof
 from pyboof.nn._network import Network
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from pyboof._core.dtypes import STOCK_CLASSES, DType
 from pyboof._create import tensor, zeros
-from pyboof._dtypes import STOCK_CLASSES, DType
 from pyboof._jvm import java_class
 from pyboof._shape import Shape
 from pyboof._tensor import Tensor

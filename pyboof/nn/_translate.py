@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pyboof._core.dtypes import Array, DType
 from pyboof._create import tensor
-from pyboof._dtypes import Array, DType
 from pyboof.nn._deepboof import STANDARD, SUFFIXES, protected_field
 
 

@@ -11,11 +11,11 @@ import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
 import java.util.Arrays;
 import java.util.Objects;
-import pyboof.internal.Host;
-import pyboof.internal.Layout;
-import pyboof.internal.Memory;
-import pyboof.internal.Stock;
-import pyboof.internal.View;
+import pyboof.internal.host.Host;
+import pyboof.internal.memory.Layout;
+import pyboof.internal.memory.Memory;
+import pyboof.internal.memory.View;
+import pyboof.internal.stock.Stock;
 
 /**
  * A row-major or strided tensor in native memory, which Python and Arrow can share.

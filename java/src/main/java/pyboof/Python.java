@@ -1,7 +1,7 @@
 package pyboof;
 
 import java.util.Objects;
-import pyboof.internal.Host;
+import pyboof.internal.host.Host;
 
 /**
  * A Python function, which any Java thread can call in a JVM that Python hosts.

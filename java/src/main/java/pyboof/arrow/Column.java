@@ -12,9 +12,9 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
 import pyboof.ArrowTensor;
 import pyboof.ElementType;
-import pyboof.internal.Layout;
-import pyboof.internal.Memory;
-import pyboof.internal.View;
+import pyboof.internal.memory.Layout;
+import pyboof.internal.memory.Memory;
+import pyboof.internal.memory.View;
 
 /**
  * What a field says about its tensors. The mapping between the two lives here alone.

@@ -13,7 +13,7 @@ import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.ExtensionTypeRegistry;
 import org.apache.arrow.vector.types.pojo.FieldType;
-import pyboof.internal.Layout;
+import pyboof.internal.memory.Layout;
 
 /**
  * Arrow's canonical {@code arrow.fixed_shape_tensor} type: each row is a tensor of one shape.

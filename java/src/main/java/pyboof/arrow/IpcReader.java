@@ -18,7 +18,7 @@ import org.apache.arrow.vector.TypeLayout;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
-import pyboof.internal.Layout;
+import pyboof.internal.memory.Layout;
 
 /** Finds where one column's elements lie in an Arrow IPC file. Arrow Java's own reader only copies. */
 final class IpcReader {

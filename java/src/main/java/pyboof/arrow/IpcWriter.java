@@ -20,7 +20,7 @@ import org.apache.arrow.vector.ipc.message.MessageSerializer;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import pyboof.ArrowTensor;
-import pyboof.internal.View;
+import pyboof.internal.memory.View;
 
 /**
  * Writes tensors as an Arrow IPC file of one batch, straight from their memory. Arrow Java's own

@@ -17,8 +17,8 @@ import org.apache.arrow.memory.ForeignAllocation;
 import org.apache.arrow.memory.ReferenceManager;
 import org.apache.arrow.memory.util.MemoryUtil;
 import pyboof.ArrowTensor;
-import pyboof.internal.Memory;
-import pyboof.internal.View;
+import pyboof.internal.memory.Memory;
+import pyboof.internal.memory.View;
 
 /** Joins Arrow Java's reference counts to the garbage collector, which tensors rely on. */
 final class Leases {

@@ -13,8 +13,8 @@ import java.util.Map;
 import java.util.UUID;
 import pyboof.ArrowTensor;
 import pyboof.arrow.IpcReader.Extent;
-import pyboof.internal.Memory;
-import pyboof.internal.View;
+import pyboof.internal.memory.Memory;
+import pyboof.internal.memory.View;
 
 /**
  * Reads, maps and writes uncompressed Arrow IPC files, as Python's {@code pyboof.save} writes them.

@@ -10,8 +10,8 @@ import org.apache.arrow.vector.ValueVector;
 import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
 import org.apache.arrow.vector.types.pojo.Field;
 import pyboof.ArrowTensor;
-import pyboof.internal.Host;
-import pyboof.internal.Memory;
+import pyboof.internal.host.Host;
+import pyboof.internal.memory.Memory;
 
 /**
  * Converts between tensors and Arrow Java vectors without copying the elements.

@@ -1,0 +1,2 @@
+/** Python in this process: starting it, calling it, and handing tensors over. */
+package pyboof.internal.host;

@@ -1,0 +1,2 @@
+/** Native memory, and where the elements of a tensor lie in it. */
+package pyboof.internal.memory;

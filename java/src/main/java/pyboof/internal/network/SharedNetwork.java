@@ -1,0 +1,87 @@
+package pyboof.internal.network;
+
+import deepboof.Function;
+import deepboof.Tensor;
+import deepboof.graph.FunctionSequence;
+import deepboof.graph.Node;
+import deepboof.misc.TensorOps;
+import java.util.Arrays;
+import java.util.List;
+
+/** An initialized sequence as one function. Its layers hold state, so calls take turns on a lock. */
+public final class SharedNetwork<T extends Tensor<T>> implements Function<T> {
+    private final FunctionSequence<T, Function<T>> sequence;
+    private final int[] inputShape;
+    private final int[] outputShape;
+    private final Object lock;
+    private boolean hasParameters;
+
+    public SharedNetwork(FunctionSequence<T, Function<T>> sequence, int[] inputShape, Object lock) {
+        this.sequence = sequence;
+        this.inputShape = inputShape.clone();
+        this.outputShape = sequence.getOutputShape().clone();
+        this.lock = lock;
+    }
+
+    @Override
+    public void initialize(int... shape) {
+        if (!Arrays.equals(shape, inputShape)) {
+            throw new IllegalArgumentException("this network was built for input " + Arrays.toString(inputShape)
+                    + ", not " + Arrays.toString(shape) + ". Build another for that shape.");
+        }
+    }
+
+    @Override
+    public void forward(T input, T output) {
+        getTensorType().cast(input);
+        getTensorType().cast(output);
+        TensorOps.checkShape("input", -1, inputShape, input.getShape(), true);
+        TensorOps.checkShape("output", -1, TensorOps.WI(input.length(0), outputShape), output.getShape(), false);
+        synchronized (lock) {
+            if (!hasParameters) {
+                requireParameters();
+            }
+            sequence.process(input, output);
+        }
+    }
+
+    /** Without its parameters a stock layer throws a bare NullPointerException, or gives zeros. */
+    public void requireParameters() {
+        for (Node<T, Function<T>> node : sequence.getSequence()) {
+            List<int[]> shapes = node.function.getParameterShapes();
+            if (shapes != null && !shapes.isEmpty() && node.function.getParameters() == null) {
+                throw new IllegalArgumentException("layer " + node.name + ", a "
+                        + node.function.getClass().getSimpleName() + ", has no parameters. Call its setParameters.");
+            }
+        }
+        hasParameters = true;
+    }
+
+    @Override
+    public void setParameters(List<T> parameters) {
+        if (!parameters.isEmpty()) {
+            throw new IllegalArgumentException(
+                    "this network takes no parameters, but got " + parameters.size() + ". Set them on its layers.");
+        }
+    }
+
+    @Override
+    public List<T> getParameters() {
+        return List.of();
+    }
+
+    @Override
+    public List<int[]> getParameterShapes() {
+        return List.of();
+    }
+
+    @Override
+    public int[] getOutputShape() {
+        return outputShape.clone();
+    }
+
+    @Override
+    public Class<T> getTensorType() {
+        return sequence.getTensorType();
+    }
+}

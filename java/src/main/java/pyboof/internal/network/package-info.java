@@ -1,0 +1,2 @@
+/** The Java side of the networks that Python builds. */
+package pyboof.internal.network;

@@ -1,0 +1,83 @@
+package pyboof.internal.pins;
+
+import com.sun.management.HotSpotDiagnosticMXBean;
+import java.lang.management.ManagementFactory;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A JVM, and whether it can keep an array pinned. Java and Python both ask here.
+ *
+ * <p>The JNI specification allows only short pins, and a trial proves nothing: the JVMs that fail do
+ * so at some later collection, by hanging or by moving the array. So this is a list of the release
+ * lines in which pins were measured to hold. {@code make soak} is the test for adding another.
+ *
+ * @param version the Java release
+ * @param collector the garbage collector's name, with its mode if that is not the default
+ * @param checksJni whether it runs with -Xcheck:jni
+ * @param heapBytes the most that the heap may grow to
+ * @param regionBytes the size of the pieces of heap that the collector moves or leaves as a whole
+ */
+public record Machine(Runtime.Version version, String collector, boolean checksJni, long heapBytes, long regionBytes) {
+    /** Set to true by the soak, which has to pin on JVMs that are not on the list yet. */
+    private static final String QUALIFYING = "pyboof.internal.qualifying";
+    private static final List<String> COLLECTORS = List.of("G1", "Shenandoah", "Serial", "Parallel", "Z", "Epsilon");
+    // The first qualified update of each release line. G1 before 25.0.3 can move a pinned array, and a
+    // later line may lack that fix in its first builds.
+    private static final Map<String, Integer> FIRST_UPDATE = Map.of(
+            "G1 25", 3,
+            "Shenandoah 17", 15,
+            "Shenandoah 25", 3);
+    private static final int HEAP_SHARE_OF_PINNED_REGIONS = 4;
+    private static final Machine CURRENT = inspect();
+
+    public static Machine current() {
+        return CURRENT;
+    }
+
+    /** Why this JVM cannot share its heap and what to do about it, or null if it can. */
+    public String refusal() {
+        if (checksJni) {
+            return "-Xcheck:jni makes the JVM hand out copies of its arrays. Remove that option.";
+        }
+        Integer first = FIRST_UPDATE.get(collector + " " + version.feature());
+        if (first != null && version.update() >= first || Boolean.getBoolean(QUALIFYING)) {
+            return null;
+        }
+        return "Java " + release() + " with the " + collector + " collector is not known to keep a pinned array in "
+                + "place without hanging. Run Java 25.0.3 or a later 25 with -XX:+UseG1GC, as pyboof's bundled Java "
+                + "does by default, or Java 17.0.15 or a later 17 with -XX:+UseShenandoahGC.";
+    }
+
+    /** The version as three numbers. */
+    public String release() {
+        return version.feature() + "." + version.interim() + "." + version.update();
+    }
+
+    /** A pinned array smaller than a region holds all of that region, so only this many may be held. */
+    public long regionCap() {
+        return heapBytes / HEAP_SHARE_OF_PINNED_REGIONS / regionBytes;
+    }
+
+    private static Machine inspect() {
+        long heap = Runtime.getRuntime().maxMemory();
+        String collector = COLLECTORS.stream()
+                .filter(name -> "true".equals(option("Use" + name + "GC"))).findFirst().orElse("unknown");
+        if ("Shenandoah".equals(collector) && !"satb".equals(option("ShenandoahGCMode"))) {
+            collector = "Shenandoah (" + option("ShenandoahGCMode") + ")";
+        }
+        // Shenandoah does not report its region size, but aims at 2048 regions of 256 KiB to 32 MiB.
+        long region = "G1".equals(collector) ? Long.parseLong(option("G1HeapRegionSize"))
+                : Math.min(Math.max(Long.highestOneBit(heap / 2048), 256 << 10), 32 << 20);
+        return new Machine(Runtime.version(), collector, "true".equals(option("CheckJNICalls")), heap, region);
+    }
+
+    /** Null if the JVM has no such option, is not HotSpot, or lacks the module jdk.management. */
+    private static String option(String name) {
+        try {
+            return ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).getVMOption(name).getValue();
+        } catch (IllegalArgumentException | LinkageError unknown) {
+            return null;
+        }
+    }
+}

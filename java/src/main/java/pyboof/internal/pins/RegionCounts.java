@@ -1,0 +1,24 @@
+package pyboof.internal.pins;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/**
+ * How many heap regions small pinned arrays hold. Java's pins and Python's each count their own, and
+ * their sum is what {@link Machine#regionCap} limits.
+ */
+public final class RegionCounts {
+    /** Java's count and then Python's, as longs. The native module reads the first and writes the second. */
+    public static final ByteBuffer SHARED = ByteBuffer.allocateDirect(2 * Long.BYTES).order(ByteOrder.nativeOrder());
+
+    private RegionCounts() {
+    }
+
+    public static void setHeldByJava(long regions) {
+        SHARED.putLong(0, regions);
+    }
+
+    public static long heldByPython() {
+        return SHARED.getLong(Long.BYTES);
+    }
+}

@@ -1,0 +1,2 @@
+/** DeepBoof's own tensors, checked before they are trusted. */
+package pyboof.internal.stock;

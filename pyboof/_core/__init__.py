@@ -1,0 +1,1 @@
+"""What every other part builds on: element types, native memory and the store interface."""

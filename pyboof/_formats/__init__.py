@@ -1,1 +1,0 @@
-"""File formats: recognising, mapping, reading and writing them."""

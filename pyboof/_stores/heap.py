@@ -1,0 +1,43 @@
+"""The "jvm" backend: a view of a Java array, which Java sees as a stock DeepBoof tensor."""
+
+from typing import ClassVar, Self
+
+from pyboof import _jvm
+from pyboof._core import memory
+from pyboof._core.dtypes import STOCK_CLASSES, Array, DType
+from pyboof._jvm.sharing import heap
+
+
+class HeapStore(heap.HeapView):
+    __slots__ = ()
+    backend: ClassVar[str] = "jvm"
+    maps_files: ClassVar[bool] = False
+    fits_stock_layers: ClassVar[bool] = True
+
+    @classmethod
+    def is_available(cls) -> bool:
+        """Finding out starts the JVM."""
+        try:
+            return _jvm.runtime().refusal is None
+        except (RuntimeError, ValueError, OSError):
+            return False
+
+    @classmethod
+    def check_shape(cls, shape: tuple[int, ...]) -> None:
+        memory.check_rank(shape)
+        _jvm.check_java_shape(shape, one_array=True)
+
+    @classmethod
+    def allocate(cls, shape: tuple[int, ...], dtype: DType, *, zeroed: bool) -> Self:
+        """Zeros in an exact array of their own: some DeepBoof layers mishandle any other offset."""
+        if dtype not in STOCK_CLASSES:
+            raise TypeError(
+                f'the "jvm" backend has no {dtype}, since DeepBoof has no such tensor. '
+                f'Use one of {", ".join(map(str, STOCK_CLASSES))}, or backend="arrow".'
+            )
+        cls.check_shape(shape)
+        return cls(heap.allocate(shape, dtype), 0, tuple(shape))
+
+    @classmethod
+    def adopt(cls, array: Array) -> None:
+        return None
