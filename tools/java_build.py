@@ -13,11 +13,13 @@ import tempfile
 import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from string import Template
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 PACKAGED = ROOT / "pyboof" / "_jars"
 CATALOG = tomllib.loads((ROOT / "gradle" / "libs.versions.toml").read_text(encoding="utf-8"))
+VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
 DEBIAN_JARS = [Path("/usr/share/java/deepboof.jar"), Path("/usr/share/java/ddogleg.jar")]
 ARROW_FLAGS = ["--add-opens=java.base/java.nio=ALL-UNNAMED"]
 OFFLINE_HINT = "To build without Maven, list DeepBoof's and DDogleg's jars in PYBOOF_JARS."
@@ -83,7 +85,12 @@ def resolve(bundle: str) -> list[Path]:
                     f"Maven could not fetch the {bundle!r} jars. {OFFLINE_HINT}\n"
                     f"{done.stdout}{done.stderr}"
                 )
-            Path(scratch, "jars").rename(folder)
+            try:
+                Path(scratch, "jars").rename(folder)
+            except OSError:
+                # Another process may have fetched the same jars meanwhile.
+                if not folder.is_dir():
+                    raise
     return sorted(folder.glob("*.jar"))
 
 
@@ -117,10 +124,15 @@ def javac(
     strict: bool = True,
 ) -> None:
     shutil.rmtree(output, ignore_errors=True)
-    # "path" is about the manifests of Debian's jars, which name jars that need not be installed.
-    lint = ["-Xlint:all,-path", "-Werror"] if strict else []
-    command = [jdk_tool("javac"), "--release", "17", "-encoding", "UTF-8", *lint, *flags]
+    lines = (ROOT / "config" / "javac.args").read_text(encoding="utf-8").splitlines()
+    left_out = "#" if strict else ("#", "-Xlint", "-Werror")
+    command = [jdk_tool("javac"), *(line for line in lines if not line.startswith(left_out)), *flags]
     subprocess.run([*command, "-cp", path_of(classpath), "-d", output, *sources], check=True)
+
+
+def _fill_in_version(template: Path, output: Path) -> None:
+    text = Template(template.read_text(encoding="utf-8")).substitute(version=VERSION)
+    output.write_text(text, encoding="utf-8")
 
 
 def build_jars(strict: bool = True) -> None:
@@ -133,7 +145,9 @@ def build_jars(strict: bool = True) -> None:
     classes = BUILD / "javac" / "main"
     javac(sources, shipped + arrow, classes, "-proc:none", strict=strict)
     manifest = classes.with_suffix(".mf")
-    manifest.write_text("Automatic-Module-Name: pyboof\n", encoding="utf-8")
+    _fill_in_version(ROOT / "config" / "MANIFEST.MF", manifest)
+    version = "pyboof/version.txt"
+    _fill_in_version(ROOT / "java/src/main/resources" / version, classes / version)
     shutil.rmtree(PACKAGED, ignore_errors=True)
     PACKAGED.mkdir()
     jar = [jdk_tool("jar"), "cfm", PACKAGED / "pyboof.jar", manifest, "-C", classes, "."]
