@@ -15,3 +15,18 @@ def _jvm():
     # A shell ignores Ctrl-C in background jobs, and the processes under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     pb.start_jvm(classpath=fixture_classpath())
+
+
+def pytest_addoption(parser):
+    parser.addoption("--stress", action="store_true", help="run only the races, many times each")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--stress"):
+        items[:] = [item for item in items if "repeats" in item.fixturenames]
+
+
+@pytest.fixture
+def repeats(request):
+    """Takes how often a race needs to be tried. Only `make test-stress` tries it that often."""
+    return lambda count: count if request.config.getoption("--stress") else max(2, count // 50)

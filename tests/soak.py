@@ -1,6 +1,6 @@
 """Shares, writes, checks and drops tensors at random, on many threads, under heavy collection.
 
-This is how a JVM earns its place in pyboof/_jvm/support.py. It turns that guard off, so that it can
+This is how a JVM earns its place in Machine.java. It turns that guard off, so that it can
 try any JVM: set PYBOOF_JAVA_HOME.
 """
 
@@ -20,7 +20,6 @@ import numpy as np
 from support import fixture_classpath
 
 import pyboof as pb
-from pyboof._jvm.process import support
 
 PYTHON_THREADS = 8
 HELD_BY_EACH = 5
@@ -71,9 +70,8 @@ class Shared:
 
 
 def soak(collector, seconds):
-    support.refusal = lambda machine: None
     options = ["-Xms512m", "-Xmx512m", "-XX:MaxGCPauseMillis=30", f"-XX:+Use{collector}GC"]
-    pb.start_jvm(*options, classpath=fixture_classpath())
+    pb.start_jvm("-Dpyboof.internal.qualifying=true", *options, classpath=fixture_classpath())
     fixtures, live = jpype.JClass("Fixtures"), jpype.JFloat[LIVE_ARRAYS, 32]
     end, counts = time.monotonic() + seconds, [0] * PYTHON_THREADS
 

@@ -1,7 +1,9 @@
 """What several test modules use."""
 
+import contextlib
 import functools
 import gc
+import hashlib
 import os
 import re
 import subprocess
@@ -91,10 +93,21 @@ def fixture_classpath():
     """Arrow Java, and the classes in tests/java."""
     jars = java_build.resolve("arrow")
     jars += [jar for jar in java_build.resolve("test") if re.search("slf4j-nop|checker", jar.name)]
-    classes = java_build.BUILD / "javac" / "fixtures"
     sources = sorted((ROOT / "tests/java").glob("*.java"))
-    java_build.javac(sources, java_build.packaged_jars() + jars, classes, "-proc:none")
-    return java_build.path_of([classes, *jars])
+    return java_build.path_of([compiled(sources, jars), *jars])
+
+
+def compiled(sources, jars=()):
+    """A folder of classes, named for its inputs, so that parallel test processes can share it."""
+    classpath = [*java_build.packaged_jars(), *jars]
+    inputs = [(path, path.stat().st_mtime_ns) for path in (*sources, *classpath)]
+    folder = java_build.BUILD / "fixtures" / hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]
+    if not folder.is_dir():
+        scratch = folder.with_suffix(f".{os.getpid()}")
+        java_build.javac(sources, classpath, scratch, "-proc:none")
+        with contextlib.suppress(OSError):  # Another process was first.
+            scratch.rename(folder)
+    return folder
 
 
 def environment(**changes):

@@ -36,7 +36,7 @@ def test_too_many_scattered_views_are_a_memory_error_and_work_goes_on(collector)
         views = []
         with pytest.raises(MemoryError, match="drop their views"):
             for i in range(10_000):
-                views.append(pb.tensor([i], backend="jvm").to_numpy())
+                views.append(pb.tensor(jpype.JInt[:]([i])).to_numpy())
                 java("Fixtures").garbage(1100)
         collect()
         assert [view[0] for view in views] == list(range(len(views)))
@@ -44,6 +44,32 @@ def test_too_many_scattered_views_are_a_memory_error_and_work_goes_on(collector)
         assert pb.tensor([1], backend="jvm").to_java().getDouble(0) == 1
     """
     in_small_heap(source, collector)
+
+
+@pytest.mark.parametrize(("count", "sizes"), [(100_000, 1), (20_000, 20)])
+def test_new_small_tensors_among_garbage_can_all_have_views(count, sizes):
+    source = f"""
+        pb.start_jvm("-Xmx1g", classpath=sys.argv[1])
+        garbage, views = java("Fixtures").garbage, []
+        for i in range({count}):
+            views.append(pb.zeros(64 + i % {sizes}, backend="jvm").to_numpy())
+            views[-1][:] = i
+            garbage(32)
+        collect()
+        assert all(view[0] == view[-1] == i for i, view in enumerate(views))
+        assert pb.zeros(64, backend="jvm").to_java().d.length == 64
+    """
+    run_script(source, fixture_classpath())
+
+
+def test_a_list_of_more_small_tensors_than_can_have_views_is_one_tensor():
+    source = """
+        pb.start_jvm("-Xmx64m")
+        rows = [pb.tensor(jpype.JFloat[784]) for _ in range(7000)]
+        rows[-1][-1] = 3
+        assert pb.tensor([rows]).get((0, 6999, 783)) == 3
+    """
+    run_script(source)
 
 
 def test_a_consumer_of_the_array_interface_keeps_the_pin():
@@ -134,18 +160,20 @@ def test_java_keeps_only_a_slice_of_a_read_only_mapped_tensor(tmp_path):
     run_script(source, tmp_path / "t.arrow")
 
 
-def test_short_lived_threads_leak_neither_java_threads_nor_arrays():
+def test_what_is_dropped_on_a_thread_that_java_does_not_know_is_freed():
     source = """
         threads = java("java.lang.management.ManagementFactory").getThreadMXBean()
-        before = threads.getThreadCount()
-        for _ in range(40):
-            held = [pb.zeros(16_000_000, backend="jvm")]
-            held[0].to_java()
+        before, witnesses = threads.getThreadCount(), []
+        for backend in ["jvm", "arrow"] * 10:
+            held = [pb.zeros(4, backend=backend)]
+            witnesses.append(java("java.lang.ref.WeakReference")(held[0].to_java()))
             dropper = threading.Thread(target=held.clear)  # Its only contact with the JVM.
             dropper.start()
             dropper.join()
-        time.sleep(0.2)
-        assert threads.getThreadCount() < before + 5
+        collect()
+        assert all(witness.refersTo(None) for witness in witnesses)
+        while threads.getThreadCount() > before + 5:  # A thread detaches just after its join.
+            time.sleep(0.01)
     """
     in_small_heap(source)
 
@@ -172,12 +200,12 @@ time.sleep(0.05)
 """
 
 
-def test_exit_with_live_views_and_daemon_threads_is_clean_100_times():
+def test_exit_with_live_views_and_daemon_threads_is_clean(repeats):
     def attempt(_):
         return run_script(EXIT_WITH_LIVE_THREADS, prelude="", timeout=60).stderr
 
     with ThreadPoolExecutor(2) as pool:
-        assert set(pool.map(attempt, range(100))) == {""}
+        assert set(pool.map(attempt, range(repeats(100)))) == {""}
 
 
 def test_a_daemon_thread_that_is_amid_a_hand_off_at_exit_ends_silently():

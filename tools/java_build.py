@@ -126,7 +126,11 @@ def javac(
     shutil.rmtree(output, ignore_errors=True)
     lines = (ROOT / "config" / "javac.args").read_text(encoding="utf-8").splitlines()
     left_out = "#" if strict else ("#", "-Xlint", "-Werror")
-    command = [jdk_tool("javac"), *(line for line in lines if not line.startswith(left_out)), *flags]
+    command = [
+        jdk_tool("javac"),
+        *(line for line in lines if not line.startswith(left_out)),
+        *flags,
+    ]
     subprocess.run([*command, "-cp", path_of(classpath), "-d", output, *sources], check=True)
 
 

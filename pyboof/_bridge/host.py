@@ -1,28 +1,28 @@
-"""What Python does for Java: the other end of pyboof.internal.host.Host."""
+"""What Python does for Java: the other end of Host.java."""
 
 import contextlib
-import functools
 import pkgutil
-import traceback
-from collections.abc import Callable, Iterator, Mapping
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import jpype
 import numpy as np
 
 from pyboof import _jvm
-from pyboof._core.dtypes import DTYPES
+from pyboof._bridge import results
+from pyboof._core.dtypes import DTYPES, STOCK_CLASSES
 from pyboof._create import tensor, zeros
-from pyboof._jvm.runtime import on_start
-from pyboof._sources.java import from_java
+from pyboof._jvm import jpype_internals
+from pyboof._jvm.native import _native
+from pyboof._jvm.process import life
+from pyboof._jvm.process.runtime import on_start
+from pyboof._sources.java import from_java, store_of
 from pyboof._tensor import Tensor, wrap
 
-_UNBOXED: dict[str, Callable[[Any], Any]] = {
-    "java.lang.Boolean": bool,
-    **dict.fromkeys(("java.lang.String", "java.lang.Character"), str),
-    **dict.fromkeys(("java.lang.Float", "java.lang.Double"), float),
-    **dict.fromkeys((f"java.lang.{name}" for name in ("Byte", "Short", "Integer", "Long")), int),
-}
+Function = Callable[..., Any]
 
 
 @contextlib.contextmanager
@@ -35,89 +35,100 @@ def borrowed(java_tensor: Any, *, warn: bool = False) -> Iterator[Tensor]:
         return
     if type(java_tensor).__name__ == "pyboof.ArrowTensor":
         raise ValueError(source.unshared)
-    before = shared.tobytes()
-    yield shared
-    if shared.tobytes() != before:
-        shared.to_java().copyTo(java_tensor)
+    # Bits and not values are compared, since NaN differs from itself and -0.0 does not from 0.0.
+    bits = shared.to_numpy().reshape(-1).view(f"u{shared.dtype.itemsize}")
+    before = bits.copy()
+    try:
+        yield shared
+    finally:
+        # Only the runs that changed go back: other threads may be writing to the rest.
+        edges = np.flatnonzero(np.diff(bits != before, prepend=False, append=False))
+        if edges.size:
+            outgoing = _jvm.java_class("pyboof.internal.handoff.Outgoing")
+            outgoing.copyBack(shared.to_java(), java_tensor, edges.astype("int32"))
 
 
-def _reporting(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Makes whatever `function` raises a Java exception that carries the traceback."""
-
-    @functools.wraps(function)
-    def reporting(*arguments: Any) -> Any:
-        try:
-            return function(*arguments)
-        except BaseException:
-            raise jpype.JClass("pyboof.PythonException")(traceback.format_exc()) from None
-
-    return reporting
-
-
-def _to_java(value: Any, originals: dict[int, Any]) -> Any:
-    if id(value) in originals:
-        return originals[id(value)]
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or isinstance(value, jpype.JObject | str | bool | int | float):
-        return jpype.JObject(value, jpype.JObject)
-    if isinstance(value, Mapping):
-        entries = jpype.JClass("java.util.LinkedHashMap")()
-        for key, item in value.items():
-            entries.put(_to_java(key, originals), _to_java(item, originals))
-        return entries
-    if isinstance(value, list | tuple):
-        items = jpype.JClass("java.util.ArrayList")()
-        for item in value:
-            items.add(_to_java(item, originals))
-        return items
-    return tensor(value).to_java()
-
-
-@_reporting
-def _call(function: Callable[..., Any], java_arguments: Any) -> Any:
-    kinds = (jpype.JClass("deepboof.Tensor"), jpype.JClass("pyboof.ArrowTensor"))
-    with contextlib.ExitStack() as stack:
-        arguments, originals = [], {}
-        for given in java_arguments:
-            if isinstance(given, kinds):
-                arguments.append(stack.enter_context(borrowed(given, warn=True)))
-                originals[id(arguments[-1])] = given
-            else:
-                unbox = _UNBOXED.get(type(given).__name__)
-                arguments.append(given if unbox is None else unbox(given))
-        return _to_java(function(*arguments), originals)
-
-
-@_reporting
-def _function(java_name: Any) -> Any:
-    name = str(java_name)
+def _function(name: str) -> Any:
     module, _, attribute = name.partition(":")
     if not module or not attribute:
         raise ValueError(f'{name!r} does not name a function. Write "module:name".')
     function = pkgutil.resolve_name(name)
     if not callable(function):
         raise TypeError(f"{name} is a {type(function).__name__}, which cannot be called.")
-    methods = {"call": functools.partial(_call, function)}
-    return jpype.JProxy("pyboof.internal.host.Host$Callee", dict=methods)
+    return results.handle(function)
 
 
-def _allocate(element_type: Any, shape: Any) -> Any:
-    try:
-        return zeros(list(shape), DTYPES[element_type.ordinal()]).to_java()
-    except MemoryError as error:
-        raise jpype.JClass("java.lang.OutOfMemoryError")(str(error)) from None
+def _with_keywords(function: Function, *names: str) -> Any:
+    def call(*arguments: Any) -> Any:
+        split = len(arguments) - len(names)
+        return function(*arguments[:split], **dict(zip(names, arguments[split:], strict=True)))
+
+    return results.handle(call)
 
 
-@_reporting
-def _pin(stock: Any) -> Any:
-    return _jvm.lend(tensor(stock, copy=False).to_numpy()).get()
+def _with_result_type(function: Function, java_type: str) -> Any:
+    convert = results.converter_to(java_type)
+    return results.handle(lambda *arguments: convert(function(*arguments)))
+
+
+def _with_copies(function: Function) -> Any:
+    """For a call in which the tensors that cannot be shared arrive as Java objects."""
+    kinds = tuple(map(jpype.JClass, (*STOCK_CLASSES.values(), "pyboof.ArrowTensor")))
+
+    def call(*given: Any) -> Any:
+        with contextlib.ExitStack() as stack:
+            # A tensor that is passed twice is copied once, so that it still is one tensor.
+            copies = jpype.JClass("java.util.IdentityHashMap")()
+            arguments, originals = list(given), {}
+            for index, item in enumerate(given):
+                if not isinstance(item, kinds):
+                    continue
+                if (earlier := copies.putIfAbsent(item, index)) is not None:
+                    arguments[index] = arguments[int(earlier)]
+                else:
+                    arguments[index] = stack.enter_context(borrowed(item, warn=True))
+                    originals[id(arguments[index])] = item
+            return results.to_java(function(*arguments), originals.get)
+
+    return results.handle(call)
+
+
+def _is_interpreter(choice: str) -> bool:
+    """Two environments can share an executable, so this compares the folders that name it."""
+    given = Path(choice, "bin", "python") if Path(choice).is_dir() else shutil.which(choice)
+    own = Path(sys.executable)
+    return given is not None and all(
+        mine.resolve() == theirs.resolve()
+        for mine, theirs in ((own, Path(given)), (own.parent, Path(given).parent))
+    )
+
+
+_SERVICES: dict[str, Function] = {
+    "function": _function,
+    "attribute": lambda owner, name: results.handle(getattr(owner, name)),
+    "with_keywords": _with_keywords,
+    "with_result_type": _with_result_type,
+    "with_copies": _with_copies,
+    "allocate": lambda ordinal, shape: zeros(list(shape), DTYPES[ordinal]),
+    "pin": lambda stock: _jvm.lend(tensor(stock, copy=False).to_numpy()).get(),
+    "executable": lambda: sys.executable,
+    "is_interpreter": _is_interpreter,
+    "before_process_ends": life.before_process_ends,
+    "before_jvm_ends": jpype_internals.before_shutdown_hook,
+}
+
+
+def _serve(service: str, *arguments: Any) -> Any:
+    return _SERVICES[service](*arguments)
 
 
 def _install() -> None:
-    methods = {"function": _function, "allocate": _allocate, "pin": _pin}
-    services = jpype.JProxy("pyboof.internal.host.Host$Services", dict=methods)
-    jpype.JClass("pyboof.internal.host.Host").install(services)
+    jpype.JClass("pyboof.internal.host.Host").install(results.handle(_serve))
 
 
+_native.set_hooks(
+    as_tensor=lambda shared: wrap(store_of(shared)),
+    to_java=results.answer,
+    to_exception=results.to_exception,
+)
 on_start.append(_install)

@@ -1,15 +1,10 @@
-"""The JVM: starting it, pinning its arrays, and lending it native memory."""
+"""Every use of JPype and JNI below `Tensor`: the JVM in this process, and sharing with it."""
 
-from pyboof._jvm.runtime import java_class, runtime, start
-from pyboof._jvm.sharing.handles import Held
-from pyboof._jvm.sharing.heap import check_java_shape
+from pyboof._jvm.native import _native
+from pyboof._jvm.process.runtime import java_class, runtime, start
+from pyboof._jvm.sharing.limits import check_java_shape
 from pyboof._jvm.sharing.loans import lend
 
-__all__ = [
-    "Held",
-    "check_java_shape",
-    "java_class",
-    "lend",
-    "runtime",
-    "start",
-]
+Held = _native.Held
+
+__all__ = ["Held", "check_java_shape", "java_class", "lend", "runtime", "start"]

@@ -1,14 +1,16 @@
 """The "jvm" backend: a view of a Java array, which Java sees as a stock DeepBoof tensor."""
 
-from typing import ClassVar, Self
+import math
+from typing import ClassVar, NoReturn, Self
 
 from pyboof import _jvm
 from pyboof._core import memory
 from pyboof._core.dtypes import STOCK_CLASSES, Array, DType
+from pyboof._jvm.native import _native
 from pyboof._jvm.sharing import heap
 
 
-class HeapStore(heap.HeapView):
+class HeapStore(_native.HeapView):
     __slots__ = ()
     backend: ClassVar[str] = "jvm"
     maps_files: ClassVar[bool] = False
@@ -36,8 +38,19 @@ class HeapStore(heap.HeapView):
                 f'Use one of {", ".join(map(str, STOCK_CLASSES))}, or backend="arrow".'
             )
         cls.check_shape(shape)
-        return cls(heap.allocate(shape, dtype), 0, tuple(shape))
+        flat: Self = heap.new_array(shape, math.prod(shape), dtype)
+        return flat if len(shape) == 1 else flat.derive(flat.array.reshape(shape))
 
     @classmethod
     def adopt(cls, array: Array) -> None:
         return None
+
+    def refuse_java(self) -> NoReturn:
+        self.check_shape(self.shape)
+        raise TypeError(
+            f'this "jvm" view of shape {self.shape} is strided, which a stock DeepBoof tensor '
+            "cannot be. Pass its copy(), and use copy_from() to bring results back."
+        )
+
+
+_native.set_hooks(heap_store=HeapStore)

@@ -1,6 +1,7 @@
 """Chooses a JVM and starts it, without letting it take over or end the process."""
 
 import contextlib
+import faulthandler
 import importlib.util
 import os
 import re
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import jpype
 
+from pyboof._jvm.process import classpath as installed
 from pyboof._jvm.process import signals
 
 _OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")
@@ -104,7 +106,11 @@ def _try_options(
 
 
 def launch(
-    options: Sequence[str], classpath: Sequence[Path], java_home: str | os.PathLike[str] | None
+    options: Sequence[str],
+    classpath: Sequence[Path],
+    java_home: str | os.PathLike[str] | None,
+    *,
+    java_owns_process: bool,
 ) -> None:
     home, library = _choose_home(java_home)
     release = _feature_release(home)
@@ -112,11 +118,16 @@ def launch(
         raise RuntimeError(f"{home} is Java {release}. Use Java {_OLDEST_JAVA} or later.")
     given = " ".join([*options, *(os.environ.get(name, "") for name in _OPTION_VARIABLES)])
     defaults = _default_options(release, given)
-    entries = [*filter(None, jpype.getClassPath().split(os.pathsep)), *map(str, classpath)]
+    # The user's jars win over the installed ones, but for pyboof's own, which fits this package.
+    users = [*filter(None, jpype.getClassPath().split(os.pathsep)), *classpath]
+    entries = list(dict.fromkeys(map(str, [installed.OWN_JAR, *users, *installed.jars()])))
     if given.strip():
         _try_options(home, defaults, options, entries)
-    with signals.kept():
-        jpype.startJVM(*defaults, *options, jvmpath=library, classpath=entries, interrupt=False)
+    # The JVM needs SIGSEGV for itself. Disabling the fault handler later would remove the JVM's.
+    faulthandler.disable()
+    with contextlib.nullcontext() if java_owns_process else signals.kept():
+        # With `interrupt`, JPype leaves the signals alone.
+        jpype.startJVM(*defaults, *options, jvmpath=library, classpath=entries, interrupt=True)
     if threading.current_thread() is not threading.main_thread():
         # At exit the JVM waits for the thread that created it, even one that has ended. JPype
         # attaches this one again on its next call, as a daemon.

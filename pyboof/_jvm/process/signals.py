@@ -3,12 +3,9 @@
 import _thread
 import contextlib
 import ctypes
-import faulthandler
 import os
 import signal
-import sys
 import threading
-import traceback
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,8 +17,6 @@ _RETRY_SECONDS = 0.01
 @contextlib.contextmanager
 def kept() -> Iterator[None]:
     """Surrounds the start of a JVM, which replaces the process's signal handlers."""
-    # The JVM needs SIGSEGV for itself. Disabling the fault handler later would remove the JVM's.
-    faulthandler.disable()
     if os.name != "posix":
         yield
         return
@@ -72,22 +67,3 @@ def _route_ctrl_c(libc: ctypes.CDLL) -> bool:
     libc.signal(signal.SIGURG, libc.getpid)
     signal.siginterrupt(signal.SIGURG, True)
     return True
-
-
-def rescue_interrupts() -> None:
-    """Python drops a KeyboardInterrupt that strikes in a finalizer, and hand-offs run many."""
-    report = sys.unraisablehook
-
-    def hook(failure: Any) -> None:
-        frame = next(traceback.walk_tb(failure.exc_traceback), (None,))[0]
-        is_ours = frame is not None and frame.f_globals.get("__package__") == __package__
-        if failure.exc_type is not KeyboardInterrupt or frame is None or not is_ours:
-            report(failure)
-            return
-        if frame.f_code.co_name == "__del__":
-            frame.f_locals["self"].__del__()  # Each of ours can run again, and finishes its work.
-        again = threading.Timer(_RETRY_SECONDS, os.kill, (os.getpid(), signal.SIGINT))
-        again.daemon = True
-        again.start()
-
-    sys.unraisablehook = hook

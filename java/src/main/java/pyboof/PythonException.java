@@ -1,8 +1,14 @@
 package pyboof;
 
-/** A Python exception that reached Java. Its message is the Python traceback. */
+/**
+ * A Python exception that reached Java. Its message is the Python traceback. If a Java exception
+ * passed through Python on the way, that is the cause.
+ */
 public final class PythonException extends RuntimeException {
     private static final long serialVersionUID = 1L;
+
+    /** The name of the Python exception's class. */
+    private String pythonType = "Exception";
 
     /**
      * Creates the exception.
@@ -11,5 +17,16 @@ public final class PythonException extends RuntimeException {
      */
     public PythonException(String traceback) {
         super(traceback);
+    }
+
+    /** {@return the name of the Python exception's class, without its module, such as "ValueError"} */
+    public String pythonType() {
+        return pythonType;
+    }
+
+    static PythonException of(String traceback, String pythonType) {
+        PythonException error = new PythonException(traceback);
+        error.pythonType = pythonType;
+        return error;
     }
 }

@@ -1,13 +1,29 @@
 package pyboof.internal.host;
 
+import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.Optional;
+import java.util.jar.Attributes;
+import java.util.jar.JarFile;
 
 /** Runs a Java program for {@code pyboof run}, as the {@code java} command would. */
 public final class Launcher {
     private Launcher() {
+    }
+
+    /** The class that a jar's manifest names. This also opens the packages that the manifest asks for. */
+    public static String mainClassOf(String jar) throws IOException {
+        try (JarFile file = new JarFile(jar)) {
+            Attributes manifest = file.getManifest() == null ? new Attributes() : file.getManifest().getMainAttributes();
+            String name = manifest.getValue(Attributes.Name.MAIN_CLASS);
+            if (name == null) {
+                throw new IOException("its manifest has no Main-Class. Use --classpath, and name the class.");
+            }
+            Jdk.openPackages(manifest);
+            return name.strip();
+        }
     }
 
     /** Returns the exit code, once the program's last non-daemon thread has ended. */
@@ -27,7 +43,7 @@ public final class Launcher {
             return 1;
         }
         int[] code = {0};
-        // A thread of its own leaves Python's main thread free to take Ctrl-C.
+        // On a thread of its own, the program's stack size, uncaught exceptions and end are Java's.
         Thread program = new Thread(() -> {
             try {
                 main.invoke(null, (Object) arguments);

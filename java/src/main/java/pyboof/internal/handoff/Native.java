@@ -1,0 +1,53 @@
+package pyboof.internal.handoff;
+
+import java.lang.invoke.MethodHandles;
+import java.nio.ByteBuffer;
+import pyboof.internal.pins.Machine;
+import pyboof.internal.pins.RegionCounts;
+
+/** The methods of Python's extension module {@code pyboof._jvm.native._native}, which Java loads too. */
+public final class Native {
+    private static boolean isLoaded;
+
+    private Native() {
+    }
+
+    public static synchronized void load(String path) {
+        if (isLoaded) {
+            return;
+        }
+        System.load(path);
+        Machine machine = Machine.current();
+        if (!countPins(RegionCounts.SHARED, machine.heapBytes(), machine.regionBytes(), machine.regionCap())) {
+            throw new OutOfMemoryError("there is no room to count pins.");
+        }
+        isLoaded = true;
+    }
+
+    private static native boolean countPins(ByteBuffer totals, long heapBytes, long regionBytes, long regionCap);
+
+    /** Adds to the parcel that waits on this thread. */
+    static native void put(Object object, long[] words, int count);
+
+    /** Takes the object of the parcel that waits on this thread and, unless they are null, its words. */
+    static native Object take(long[] words);
+
+    static native long address(ByteBuffer direct);
+
+    /** A direct buffer on memory that the caller keeps valid. */
+    static native ByteBuffer window(long address, int length);
+
+    static native void release(long[] handles, int count);
+
+    /** Calls a Python object. The kind and value of the answer replace the first two words. */
+    static native Object call(long function, long[] words, int wordCount, Object[] objects, Object[] originals,
+            int count);
+
+    /** Closes the gate between Python and the JVM, for good. */
+    public static native void close();
+
+    /** Makes the process end without running the destructors of native libraries. */
+    public static native void skipNativeDestructors();
+
+    public static native MethodHandles.Lookup trustedLookup();
+}

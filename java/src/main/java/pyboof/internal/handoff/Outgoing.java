@@ -1,0 +1,127 @@
+package pyboof.internal.handoff;
+
+import deepboof.Tensor;
+import java.lang.reflect.Array;
+import java.util.Map;
+import pyboof.ArrowTensor;
+import pyboof.ElementType;
+import pyboof.internal.memory.Layout;
+import pyboof.internal.memory.Memory;
+import pyboof.internal.memory.View;
+import pyboof.internal.pins.Machine;
+import pyboof.internal.stock.Stock;
+import pyboof.internal.stock.StockType;
+
+/** Describes Java's tensors and arrays to Python. The native module trusts what is said here. */
+public final class Outgoing {
+    private static final String REFUSAL = Machine.current().refusal();
+    private static final String SCATTERED =
+            "Java holds this tensor of over 2 GiB in several pieces. Share a part of it.";
+    /** As in Tensor_U8, bytes are taken to be unsigned. */
+    private static final Map<Class<?>, ElementType> ARRAYS = Map.of(
+            float[].class, ElementType.FLOAT32, double[].class, ElementType.FLOAT64,
+            byte[].class, ElementType.UINT8, short[].class, ElementType.INT16,
+            int[].class, ElementType.INT32, long[].class, ElementType.INT64,
+            char[].class, ElementType.UINT16, boolean[].class, ElementType.BOOL);
+
+    private Outgoing() {
+    }
+
+    /** Sends the description of a tensor or array, if the object is one. */
+    public static void give(Object object) {
+        Parcel parcel = describe(object);
+        if (parcel != null) {
+            parcel.send();
+        }
+    }
+
+    /** Sends an object as it is. */
+    public static void keep(Object object) {
+        Native.put(object, null, 0);
+    }
+
+    /** Null if the object is no tensor or array. */
+    static Parcel describe(Object object) {
+        try {
+            if (object instanceof Tensor<?> tensor) {
+                if (StockType.of(tensor) == null) {
+                    return null;
+                }
+                Stock stock = Stock.of(tensor);
+                return inArray(stock.array(), stock.type().element, Layout.rowMajor(stock.shape(), stock.start()));
+            }
+            if (object instanceof ArrowTensor tensor) {
+                return inNativeMemory(tensor);
+            }
+            ElementType type = object == null ? null : ARRAYS.get(object.getClass());
+            return type == null ? null : inArray(object, type, Layout.rowMajor(new int[] {Array.getLength(object)}, 0));
+        } catch (IllegalArgumentException error) {
+            return Parcel.plain(Parcel.INVALID, 0, error.getMessage());
+        }
+    }
+
+    private static Parcel inArray(Object array, ElementType type, Layout layout) {
+        if (REFUSAL != null) {
+            return Parcel.elements(Parcel.UNSHARED, REFUSAL, type, false, layout, 0, 0);
+        }
+        return Parcel.elements(Parcel.HEAP, array, type, false, layout, layout.offset(), Array.getLength(array));
+    }
+
+    private static Parcel inNativeMemory(ArrowTensor tensor) {
+        View view = View.of(tensor);
+        Memory memory = view.memory();
+        Layout layout = view.layout();
+        int width = view.type().byteSize();
+        long first = view.byteOffset();
+        // Memory in several address ranges can still be shared where the view keeps to one window.
+        long base = memory.isOneAddressRange() ? 0 : first + reach(layout, false) * width;
+        if (!memory.isOneAddressRange()
+                && (reach(layout, true) - reach(layout, false)) * width >= memory.available(base)) {
+            return Parcel.elements(Parcel.UNSHARED, SCATTERED, view.type(), view.readOnly(), layout, 0, 0);
+        }
+        long address = Native.address(memory.window(base)) + memory.index(base) + first - base;
+        return Parcel.elements(Parcel.NATIVE, tensor, view.type(), view.readOnly(), layout, address, 0);
+    }
+
+    /** How many elements the highest or lowest one lies from the first. */
+    static long reach(Layout layout, boolean upwards) {
+        long reach = 0;
+        for (int axis = 0; axis < layout.shape().length; axis++) {
+            if (layout.shape()[axis] == 0) {
+                return 0;
+            }
+            long distance = (layout.shape()[axis] - 1) * layout.strides()[axis];
+            reach += upwards ? Math.max(0, distance) : Math.min(0, distance);
+        }
+        return reach;
+    }
+
+    /** Copies a tensor or primitive array into a contiguous tensor of the same shape and type. */
+    public static void copy(Object source, ArrowTensor target) {
+        if (source instanceof ArrowTensor tensor) {
+            View.of(tensor).copyInto(View.of(target));
+        } else if (source instanceof Tensor<?> tensor) {
+            target.copyFrom(tensor);
+        } else {
+            new Stock(StockType.of(source), source, 0, new int[] {Array.getLength(source)}).copy(View.of(target), true);
+        }
+    }
+
+    /** Copies runs of elements, each given by its start and its end, from a contiguous copy of a stock tensor. */
+    public static void copyBack(ArrowTensor source, Tensor<?> target, int[] runs) {
+        Stock whole = Stock.of(target);
+        if (!source.isShape(whole.shape())) {
+            throw new IllegalStateException("a tensor was reshaped while Python was working on a copy of it.");
+        }
+        ArrowTensor flat = source.reshape(-1);
+        for (int i = 0; i < runs.length; i += 2) {
+            Stock run = new Stock(whole.type(), whole.array(), whole.start() + runs[i], new int[] {runs[i + 1] - runs[i]});
+            run.copy(View.of(flat.slice(0, runs[i], runs[i + 1])), false);
+        }
+    }
+
+    /** Whether two references are to one object, which Python cannot ask through JPype. */
+    public static boolean same(Object one, Object other) {
+        return one == other;
+    }
+}

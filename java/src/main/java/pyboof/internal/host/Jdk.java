@@ -1,0 +1,117 @@
+package pyboof.internal.host;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.util.IdentityHashMap;
+import java.util.Map;
+import java.util.jar.Attributes;
+import pyboof.internal.handoff.Native;
+
+/** Every use of a part of the JDK that has no public API. Each is tested on Java 17 and 25. */
+public final class Jdk {
+    private static final MethodHandles.Lookup TRUSTED = Native.trustedLookup();
+    private static final String HOOKS = "java.lang.ApplicationShutdownHooks";
+    /** The application's hooks run from slot 1 of the JDK's ten, and slot 2 deletes files. */
+    private static final int LAST_SHUTDOWN_SLOT = 9;
+
+    private interface Access<T> {
+        T run() throws Throwable;
+    }
+
+    private Jdk() {
+    }
+
+    private static <T> T access(Access<T> access) {
+        try {
+            return access.run();
+        } catch (RuntimeException | Error error) {
+            throw error;
+        } catch (Throwable error) {
+            throw new IllegalStateException("pyboof does not know the insides of Java " + Runtime.version()
+                    + ". Use Java 17, 21 or 25.", error);
+        }
+    }
+
+    private static Object field(Object owner, Class<?> declaring, String name) throws Throwable {
+        return TRUSTED.unreflectGetter(declaring.getDeclaredField(name)).invoke(owner);
+    }
+
+    /** Adds a jar or folder to the end of the system class path, as an agent can. */
+    public static void appendToClassPath(String entry) {
+        ClassLoader system = ClassLoader.getSystemClassLoader();
+        MethodType type = MethodType.methodType(void.class, String.class);
+        access(() -> TRUSTED.findVirtual(system.getClass(), "appendToClassPathForInstrumentation", type)
+                .invoke(system, entry));
+    }
+
+    static void setParent(ClassLoader loader, ClassLoader parent) {
+        access(() -> TRUSTED.findSetter(ClassLoader.class, "parent", ClassLoader.class).invoke(loader, parent));
+    }
+
+    /** Honours the Add-Opens and Add-Exports of a jar's manifest, as {@code java -jar} does. */
+    static void openPackages(Attributes manifest) {
+        MethodType type = MethodType.methodType(void.class, Attributes.class);
+        access(() -> TRUSTED.findStatic(Class.forName("sun.launcher.LauncherHelper"), "addExportsIfPresent", type)
+                .invoke(manifest));
+    }
+
+    /** Runs an action at shutdown, once every shutdown hook has ended. */
+    static void afterShutdownHooks(Runnable action) {
+        MethodType type = MethodType.methodType(void.class, int.class, boolean.class, Runnable.class);
+        access(() -> TRUSTED.findStatic(Class.forName("java.lang.Shutdown"), "add", type)
+                .invoke(LAST_SHUTDOWN_SLOT, true, action));
+    }
+
+    /** Removes the shutdown hook whose task's class has a name that starts so, and returns it or null. */
+    static Thread removeShutdownHook(String taskPrefix) {
+        return access(() -> {
+            Class<?> owner = Class.forName(HOOKS);
+            synchronized (owner) {
+                Map<?, ?> hooks = (Map<?, ?>) hooksGetter().invoke();
+                for (Object hook : hooks == null ? Map.of().keySet() : hooks.keySet()) {
+                    Object task = taskOf(hook);
+                    if (task != null && task.getClass().getName().startsWith(taskPrefix)) {
+                        return (Thread) hooks.remove(hook);
+                    }
+                }
+            }
+            return null;
+        });
+    }
+
+    private static Object taskOf(Object thread) throws Throwable {
+        if (Runtime.version().feature() < 19) {
+            return field(thread, Thread.class, "target");
+        }
+        Object holder = field(thread, Thread.class, "holder");
+        return holder == null ? null : field(holder, holder.getClass(), "task");
+    }
+
+    /** Runs an action that adds a shutdown hook. If shutdown has begun, the hook is ignored and not refused. */
+    static void acceptingShutdownHooks(Runnable action) {
+        access(() -> {
+            Class<?> owner = Class.forName(HOOKS);
+            MethodHandle setter = TRUSTED.findStaticSetter(owner, "hooks", IdentityHashMap.class);
+            boolean isShuttingDown;
+            synchronized (owner) {
+                isShuttingDown = hooksGetter().invoke() == null;
+                if (isShuttingDown) {
+                    setter.invoke(new IdentityHashMap<>());
+                }
+            }
+            try {
+                action.run();
+            } finally {
+                if (isShuttingDown) {
+                    setter.invoke((Object) null);
+                }
+            }
+            return null;
+        });
+    }
+
+    private static MethodHandle hooksGetter() throws ReflectiveOperationException {
+        return TRUSTED.findStaticGetter(Class.forName(HOOKS), "hooks", IdentityHashMap.class);
+    }
+}

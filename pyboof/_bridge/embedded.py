@@ -1,0 +1,76 @@
+"""Python inside a Java program: the other end of Embedding.java and Interpreter.java."""
+
+import io
+import os
+import sys
+import sysconfig
+import threading
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import jpype
+import jpype.config
+
+from pyboof import _jvm
+from pyboof._jvm import jpype_internals
+from pyboof._jvm.native import _native
+
+_JOIN_LIBRARY = Path(_native.__file__).with_name("libpyboof_join.so")
+
+
+def _libpython() -> Path | None:
+    setting = sysconfig.get_config_var
+    stem, listed = f"libpython{setting('LDVERSION')}", Path(setting("LIBDIR") or "")
+    # A Python that was moved after it was built, as conda's is, may list a folder that is gone.
+    folders = (Path(sys.base_prefix, "lib"), listed, listed / (setting("MULTIARCH") or ""))
+    names = (f"{stem}.so.1.0", f"{stem}.so", f"{stem}.dylib")
+    return next((f / name for f in folders for name in names if (f / name).is_file()), None)
+
+
+def report() -> None:
+    """Prints what Java needs to know in order to start this Python. It runs in a child process."""
+    facts = {
+        "executable": sys.executable,
+        "libpython": _libpython(),
+        "join": _JOIN_LIBRARY,
+        "module": _native.__file__,
+    }
+    sys.stdout.flush()
+    for name, path in facts.items():
+        if path is not None:
+            sys.stdout.buffer.write(os.fsencode(f"pyboof.{name}={path}\n"))
+
+
+def serve_java() -> None:
+    """Sets Python up as a guest, whose output mixes with Java's and whose modules lie nearby."""
+    sys.path[:] = [os.getcwd(), *filter(None, sys.path)]
+    for name in ("stdout", "stderr"):
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            unbuffered = io.FileIO(stream.fileno(), "w", closefd=False)
+            text = io.TextIOWrapper(unbuffered, stream.encoding, stream.errors, write_through=True)
+            setattr(sys, name, text)
+
+
+def _join() -> None:
+    jpype.config.onexit = False
+    # With `interrupt`, JPype leaves the signals to Java.
+    jpype.startJVM(jvmpath=_JOIN_LIBRARY, classpath=[], interrupt=True)
+    application = jpype.JClass("java.lang.Thread").currentThread().getContextClassLoader()
+    embedding = jpype.JClass("pyboof.internal.host.Embedding", loader=application)
+    try:
+        embedding.adopt(jpype_internals.class_loader())
+        _jvm.start(java_owns_process=True)
+    except Exception:
+        embedding.finish(traceback.format_exc())
+    else:
+        embedding.finish(None)
+
+
+def main() -> None:
+    """Python's main program. It returns only if it fails: Java ends the process."""
+    serve_java()
+    # On a thread that ends, since Java's exit waits for a while for those that it knows.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(_join).result()
+    threading.Event().wait()

@@ -1,0 +1,157 @@
+"""Turns what a Python function returns or raises into a Java object."""
+
+import contextlib
+import functools
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jpype
+import numpy as np
+
+from pyboof import _jvm
+from pyboof._core.dtypes import STOCK_CLASSES, DType
+from pyboof._create import tensor
+from pyboof._jvm.native import _native
+from pyboof._tensor import Tensor, wrap
+
+_ARRAY_PROTOCOLS = (
+    *("__array__", "__array_interface__", "__array_struct__", "__dlpack__"),
+    *("__arrow_c_array__", "__arrow_c_stream__"),
+)
+_STOCK_DTYPES = {name: dtype for dtype, name in STOCK_CLASSES.items()}
+_ARRAY_TYPES = {
+    "float[]": (jpype.JFloat, "float32"),
+    "double[]": (jpype.JDouble, "float64"),
+    "byte[]": (jpype.JByte, "uint8"),
+    "short[]": (jpype.JShort, "int16"),
+    "int[]": (jpype.JInt, "int32"),
+    "long[]": (jpype.JLong, "int64"),
+    "boolean[]": (jpype.JBoolean, "bool"),
+}
+
+_class = functools.cache(jpype.JClass)
+
+
+def handle(value: object) -> Any:
+    """A Handle.java, which keeps the value alive."""
+    return _class("pyboof.internal.handoff.Handle")(_native.new_handle(value))
+
+
+def _python_object(value: object) -> Any:
+    description = f"a Python {type(value).__name__}"
+    return _class("pyboof.internal.host.Host").object(handle(value), description)
+
+
+def _is_array_like(value: Any) -> bool:
+    """Not any sequence: a model or a data set can be one, and Java wants the object itself."""
+    if isinstance(value, type):
+        return False
+    if isinstance(value, range) or any(hasattr(value, name) for name in _ARRAY_PROTOCOLS):
+        return True
+    try:
+        return memoryview(value) is not None
+    except TypeError:
+        return False
+
+
+def to_java(value: Any, original_of: Callable[[int], Any]) -> Any:
+    """`original_of` takes a tensor's id, and gives the Java object that it came from, or None."""
+    if isinstance(value, Tensor):
+        original = original_of(id(value))
+        return value.to_java() if original is None else original
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, jpype.JObject | str | bool | int | float):
+        return jpype.JObject(value, jpype.JObject)
+    if isinstance(value, Mapping):
+        entries = _class("java.util.LinkedHashMap")()
+        for key, item in value.items():
+            entries.put(to_java(key, original_of), to_java(item, original_of))
+        return entries
+    if isinstance(value, list | tuple):
+        items = _class("java.util.ArrayList")()
+        for item in value:
+            items.add(to_java(item, original_of))
+        return items
+    if _is_array_like(value):
+        with contextlib.suppress(TypeError, ValueError):  # As for a table, or an array of text.
+            return tensor(value).to_java()
+    return _python_object(value)
+
+
+def answer(value: Any, arguments: tuple[Any, ...], originals: _native.Held) -> Any:
+    """The result of a call. `originals` holds the Java objects that became the arguments."""
+
+    def original_of(identity: int) -> Any:
+        for index, argument in enumerate(arguments):
+            if id(argument) == identity:
+                return originals.get()[index]
+        return None
+
+    return to_java(value, original_of)
+
+
+def _as_stock(value: Any, dtype: DType) -> Any:
+    values = tensor(value)
+    values = values if values.ndim else values.reshape(1)
+    array = values.to_numpy()
+    if _jvm.runtime().refusal is not None:
+        stock = _class(STOCK_CLASSES[dtype])(values.shape)
+        tensor(values, dtype).to_java().copyTo(stock)
+        return stock
+    if array.dtype == dtype and array.flags.c_contiguous and array.flags.writeable:
+        if values._store.fits_stock_layers:
+            return values
+        if (place := _native.locate(array)) and (whole := tensor(place[0])).dtype == dtype:
+            return wrap(whole._store.derive(array))  # An ndarray on a Java array.
+    return tensor(values, dtype, backend="jvm", copy=True)
+
+
+def _as_arrow_tensor(value: Any) -> Any:
+    values = tensor(value)
+    return _jvm.lend(values.to_numpy()).get() if values._store.fits_stock_layers else values
+
+
+def _as_array(value: Any, primitive: Any, dtype: str) -> Any:
+    flat = np.ascontiguousarray(tensor(value), dtype).reshape(-1)
+    java_array, _ = _native.locate(flat) or (None, 0)
+    if isinstance(java_array, primitive[:]) and len(java_array) == len(flat):
+        return java_array
+    return primitive[:](flat.view("int8") if dtype == "uint8" else flat)
+
+
+def converter_to(java_type: str) -> Callable[[Any], Any]:
+    """A step before `to_java`, after which a tensor has this Java type. Java converts the rest."""
+    convert: Callable[[Any], Any]
+    if java_type == "pyboof.Python":
+        return _python_object
+    if java_type in _STOCK_DTYPES:
+        convert = functools.partial(_as_stock, dtype=_STOCK_DTYPES[java_type])
+    elif java_type == "pyboof.ArrowTensor":
+        convert = _as_arrow_tensor
+    elif java_type in _ARRAY_TYPES:
+        primitive, dtype = _ARRAY_TYPES[java_type]
+        convert = functools.partial(_as_array, primitive=primitive, dtype=dtype)
+    else:
+        return lambda value: value
+
+    def convert_if_numbers(value: Any) -> Any:
+        try:
+            return None if value is None else convert(value)
+        except TypeError:
+            return value  # Java says that this is of another type.
+
+    return convert_if_numbers
+
+
+def to_exception(error: BaseException) -> Any:
+    """A PythonException, whose cause is the nearest Java exception behind this one."""
+    cause: BaseException | None = error
+    seen = set()
+    while cause is not None and not isinstance(cause, jpype.JException) and id(cause) not in seen:
+        seen.add(id(cause))
+        cause = cause.__cause__ or (None if cause.__suppress_context__ else cause.__context__)
+    text = "".join(traceback.format_exception(error)).encode(errors="backslashreplace").decode()
+    java_cause = cause if isinstance(cause, jpype.JException) else None
+    return _class("pyboof.internal.host.Host").exception(text, type(error).__name__, java_cause)

@@ -1,0 +1,70 @@
+"""The native module, which owns every JNI reference, pin and loan."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn, Self
+
+from pyboof._core.dtypes import Array, DType
+
+class Held:
+    """A Java object that any thread may drop. `on_drop` is called then, if the JVM still runs."""
+
+    def __new__(cls, java_object: Any, on_drop: Callable[[], object] = ..., /) -> Self: ...
+    def get(self) -> Any:
+        """The object. Raises if the JVM may not be called."""
+
+class HeapView:
+    """One view of a Java array. A view of a small array may give its pin up between uses."""
+
+    @property
+    def array(self) -> Array: ...
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> DType: ...
+    def derive(self, view: Array, /) -> Self: ...
+    def to_java(self) -> Any:
+        """A stock tensor: the last one again, unless Java has changed its fields."""
+
+    def refuse_java(self) -> NoReturn:
+        """For a subclass to define: raises the error for a view that no stock tensor can be."""
+
+def set_hooks(
+    *,
+    require_jvm: Callable[[], object] = ...,  # Starts the JVM, or raises.
+    attach: Callable[[], object] = ...,  # Attaches this thread. Set last: it means "ready".
+    make_room: Callable[[bool], None] = ...,  # Ends needless pins, of small arrays or of large.
+    collect_java: Callable[[], object] = ...,
+    give: Any = ...,  # These five are methods of Outgoing.java and Incoming.java.
+    keep: Any = ...,
+    fetch: Any = ...,
+    stock_tensor: Any = ...,
+    arrow_tensor: Any = ...,
+    heap_store: type[HeapView] = ...,  # The class of the views that `share` makes.
+    as_tensor: Callable[[Any], object] = ...,  # These three convert in a call from Java.
+    to_java: Callable[[Any, tuple[Any, ...], Held], Any] = ...,
+    to_exception: Callable[[BaseException], Any] = ...,
+) -> None: ...
+def share(java_object: Any, /) -> Any:
+    """A Java object's elements, after Java has checked its fields.
+
+    Gives a HeapView where a stock tensor could hold them, and otherwise an ndarray; the shape, the
+    dtype and the reason, if they can only be copied; or None if the object has no elements.
+    """
+
+def share_result(action: Callable[[], object], /) -> Any:
+    """The same for whatever the action has Java pass to `Outgoing.give`."""
+
+def lend(array: Array, /) -> Any:
+    """An ArrowTensor on an ndarray's memory, which lives until Java's collector lets go of it."""
+
+def locate(array: Array, /) -> tuple[Any, int] | None:
+    """The Java array that an ndarray lies in, and how many bytes into it."""
+
+def new_handle(python_object: object, /) -> int:
+    """A reference for Handle.java to take over."""
+
+def drop_idle_pins() -> None: ...
+def is_over_cap() -> bool: ...
+def close() -> None: ...
+def close_in_child() -> None: ...
+def is_closed() -> bool: ...

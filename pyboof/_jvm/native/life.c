@@ -1,0 +1,147 @@
+/* The gate between Python and the JVM. It is closed at exit and in a forked child.
+ *
+ * It closes under the GIL, and this module's JNI calls hold the GIL. So the JVM never stops in the
+ * middle of one, which would leave that thread waiting for ever with the GIL in its hands.
+ */
+#include "native.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+JavaVM *java_vm;
+static atomic_bool closed;
+/* Java threads that have found the gate open, and do not have the GIL yet. */
+static atomic_int arriving;
+
+bool is_closed(void) { return closed; }
+
+static JNIEnv *attached_env(void) {
+    JNIEnv *env;
+    if ((*java_vm)->GetEnv(java_vm, (void **)&env, JNI_VERSION_10) == JNI_OK) {
+        return env;
+    }
+    /* Unlike raw JNI, JPype detaches the thread again when it ends. */
+    PyObject *done = call_jpype(hooks.attach, NULL);
+    if (done == NULL) {
+        return NULL;
+    }
+    Py_DECREF(done);
+    return attached_env();
+}
+
+JNIEnv *env_or_raise(void) {
+    if (closed || hooks.attach == NULL) {
+        /* This starts the JVM, or else raises the error that says why it cannot be used. */
+        PyObject *runtime = PyObject_CallNoArgs(hooks.require_jvm);
+        if (runtime == NULL) {
+            return NULL;
+        }
+        Py_DECREF(runtime);
+    }
+    return attached_env();
+}
+
+/* For deallocators, which cannot raise. NULL means that there is nothing left to give back to. */
+JNIEnv *env_if_running(void) {
+    JNIEnv *env;
+    if (closed || hooks.attach == NULL) {
+        return NULL;
+    }
+    if ((*java_vm)->GetEnv(java_vm, (void **)&env, JNI_VERSION_10) != JNI_OK) {
+        PyObject *type, *value, *traceback;
+        PyErr_Fetch(&type, &value, &traceback);
+        env = attached_env();
+        PyErr_Restore(type, value, traceback);
+    }
+    return env;
+}
+
+/* JPype lets go of the GIL during a call, so the gate may have closed by the time that it returns.
+ * A result from here means that it is still open. */
+PyObject *call_jpype(PyObject *method, PyObject *argument) {
+    PyObject *result = PyObject_CallFunctionObjArgs(method, argument, NULL);
+    if (closed) {
+        Py_CLEAR(result);
+        PyErr_Clear();
+        env_or_raise();
+    }
+    return result;
+}
+
+/* Python ends a thread that asks for the GIL during its shutdown, and a Java thread does not
+ * survive that. So a Java thread announces itself first, and close() waits for it. */
+bool begin_arrival(void) {
+    arriving++;
+    if (closed) {
+        arriving--;
+        return false;
+    }
+    return true;
+}
+
+void end_arrival(void) { arriving--; }
+
+/* Takes the GIL for a Java thread. False, without the GIL, if the gate is closed. */
+bool enter_python(PyGILState_STATE *state) {
+    if (!begin_arrival()) {
+        return false;
+    }
+    *state = PyGILState_Ensure();
+    bool is_open = !closed;
+    if (!is_open) {
+        PyGILState_Release(*state);
+    }
+    end_arrival();
+    return is_open;
+}
+
+static PyObject *close_gate(PyObject *module, PyObject *unused) {
+    closed = true;
+    while (arriving > 0) {
+        PyEval_RestoreThread(PyEval_SaveThread());
+    }
+    Py_RETURN_NONE;
+}
+
+JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_close(JNIEnv *env, jclass owner) {
+    PyGILState_STATE state;
+    if (enter_python(&state)) {
+        Py_DECREF(close_gate(NULL, NULL));
+        PyGILState_Release(state);
+    }
+}
+
+#ifdef __GLIBC__
+static void end_at_once(int status, void *unused) {
+    fflush(NULL);
+    _Exit(status);
+}
+#endif
+
+/* Java ends the process with exit(), which destroys the static objects of JPype, Arrow and the rest
+ * while Python's threads still use them. The handler that is added last runs first. */
+JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_skipNativeDestructors(JNIEnv *env,
+                                                                                 jclass owner) {
+#ifdef __GLIBC__
+    on_exit(end_at_once, NULL);
+#endif
+}
+
+/* The threads that were arriving do not exist in the child. */
+static PyObject *close_in_child(PyObject *module, PyObject *unused) {
+    closed = true;
+    arriving = 0;
+    Py_RETURN_NONE;
+}
+
+static PyObject *gate_is_closed(PyObject *module, PyObject *unused) {
+    return PyBool_FromLong(closed);
+}
+
+PyMethodDef life_functions[] = {
+    {"close", close_gate, METH_NOARGS, NULL},
+    {"close_in_child", close_in_child, METH_NOARGS, NULL},
+    {"is_closed", gate_is_closed, METH_NOARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};

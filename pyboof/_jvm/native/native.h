@@ -1,0 +1,132 @@
+/* What the files of the native module share. docs/architecture.md has a glossary.
+ *
+ * Every function runs with the GIL held, unless its name starts with Java_: those are the native
+ * methods of pyboof.internal.handoff.Native, and take the GIL themselves if they need it.
+ */
+#ifndef PYBOOF_NATIVE_H
+#define PYBOOF_NATIVE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL pyboof_numpy_api
+#ifndef PYBOOF_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <jni.h>
+#include <numpy/arrayobject.h>
+#include <stdbool.h>
+
+/* A parcel is one value on its way between the languages: some words, and at most one Java
+ * object. Parcel.java is the other end, and explains the words. */
+enum { KIND, TYPE, READ_ONLY, OFFSET, EXTENT, RANK, LENGTHS, MOST_WORDS = LENGTHS + 2 * NPY_MAXDIMS };
+enum { VALUE = TYPE };
+enum {
+    OBJECT, HEAP, NATIVE, UNSHARED, INVALID,
+    NONE, BOOLEAN, INTEGER, REAL, TEXT, HANDLE, ARGUMENT, NO_STACK, NO_PYTHON,
+};
+
+typedef struct {
+    jobject object; /* A global reference, or NULL. */
+    jlong words[MOST_WORDS];
+} Parcel;
+
+/* What Python supplies once the JVM runs. _native.pyi describes each. */
+typedef struct {
+    PyObject *attach, *require_jvm, *make_room, *collect_java;
+    PyObject *give, *keep, *fetch, *stock_tensor, *arrow_tensor;
+    PyObject *heap_store, *as_tensor, *to_java, *to_exception;
+} Hooks;
+extern Hooks hooks;
+
+/* How far a total has grown since it was lowest. Measuring from there means that memory in real
+ * use costs one collection, and not one for each hand-off. */
+typedef struct {
+    jlong total, lowest, allowance;
+} Gauge;
+
+/* Adds to the total. True means that it had outgrown its allowance, so it is time to collect. */
+static inline bool gauge_add(Gauge *gauge, jlong amount) {
+    bool is_due = gauge->total - gauge->lowest >= gauge->allowance;
+    gauge->total += amount;
+    if (is_due) {
+        gauge->lowest = gauge->total;
+    }
+    return is_due;
+}
+
+static inline void gauge_subtract(Gauge *gauge, jlong amount) {
+    gauge->total -= amount;
+    if (gauge->total < gauge->lowest) {
+        gauge->lowest = gauge->total;
+    }
+}
+
+/* module.c */
+int numpy_type(jlong element_type);
+jlong element_type_of(PyArrayObject *array);
+int element_width(jlong element_type);
+bool has_stock_tensor(jlong element_type);
+PyObject *array_on(void *data, jlong element_type, int rank, const npy_intp *shape,
+                   const npy_intp *strides, bool is_writable, PyObject *owner);
+void free_instance(PyObject *self);
+
+/* life.c */
+extern JavaVM *java_vm;
+JNIEnv *env_or_raise(void);
+JNIEnv *env_if_running(void);
+PyObject *call_jpype(PyObject *method, PyObject *argument);
+bool is_closed(void);
+bool enter_python(PyGILState_STATE *state);
+bool begin_arrival(void);
+void end_arrival(void);
+extern PyMethodDef life_functions[];
+
+/* held.c */
+extern PyType_Spec held_spec;
+extern PyTypeObject *held_type;
+PyObject *hold_reference(JNIEnv *env, jobject global);
+
+/* pins.c */
+typedef struct {
+    PyObject_HEAD
+    jarray reference;
+    jlong element_type, bytes;
+    Py_ssize_t pins;
+    char *address; /* Valid only while pins is above zero. */
+} JavaArray;
+extern PyType_Spec java_array_spec, pin_spec;
+extern PyTypeObject *java_array_type, *pin_type;
+JavaArray *new_java_array(JNIEnv *env, jarray global, jlong element_type, jlong bytes);
+PyObject *new_pin(JavaArray *array);
+JavaArray *array_of_pin(PyObject *pin);
+bool is_small(const JavaArray *array);
+extern PyMethodDef pin_functions[];
+
+/* views.c */
+extern PyType_Spec view_spec;
+extern PyTypeObject *view_type;
+extern jmethodID header_is_intact;
+PyObject *new_view(JavaArray *array, jlong offset, int rank, const npy_intp *shape,
+                   const npy_intp *strides);
+void drop_idle_pins(void);
+extern PyMethodDef view_functions[];
+
+/* parcels.c */
+PyObject *exchange(Parcel *parcel, PyObject *method, PyObject *argument);
+PyObject *wrap_reference(jobject global);
+PyObject *unpack_tensor(JNIEnv *env, const jlong *words, jobject global);
+PyObject *text_from_java(JNIEnv *env, jstring text);
+void pack_layout(jlong *words, PyArrayObject *array);
+extern PyMethodDef parcel_functions[];
+
+/* threads.c */
+typedef enum { RAN, TOO_DEEP, CLOSED } Entry;
+Entry run_in_python(void (*action)(void *), void *argument); /* Takes the GIL itself. */
+
+/* loans.c */
+extern PyMethodDef loan_functions[];
+
+#endif
