@@ -1,7 +1,6 @@
 import signal
 import subprocess
 
-import java_build
 import numpy as np
 import pytest
 from support import PYBOOF, collect, environment, fixture_classpath, java, java_17, run, stock_class
@@ -76,8 +75,12 @@ def test_failures_are_java_exceptions_with_the_traceback():
     for name, message in [("math", "module:name"), ("absent:f", "absent"), ("math:pi", "float")]:
         with pytest.raises(failure, match=message):
             java("pyboof.Python").function(name)
-    with pytest.raises(failure, match="cannot make a tensor from this object"):
-        java("pyboof.Python").function("builtins:object").call()
+
+
+def test_a_result_of_any_other_kind_is_a_handle():
+    result = java("pyboof.Python").function("builtins:object").call()
+    assert str(result) == "a Python object"
+    assert call("describe", result)[0].startsWith("object <object")
 
 
 def program(*arguments):
@@ -109,9 +112,3 @@ def test_run_stops_at_ctrl_c():
             assert process.wait(30) == 130
         finally:
             process.kill()
-
-
-def test_plain_java_is_told_how_to_launch():
-    classpath = f"{run([*PYBOOF, 'classpath']).stdout.strip()}:{fixture_classpath()}"
-    done = run([java_build.jdk_tool("java"), "-cp", classpath, "Program", "exit", "0"], code=1)
-    assert "pyboof run" in done.stderr

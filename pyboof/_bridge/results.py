@@ -10,10 +10,11 @@ import jpype
 import numpy as np
 
 from pyboof import _jvm
-from pyboof._core.dtypes import STOCK_CLASSES, DType
+from pyboof._core.dtypes import DTYPES, STOCK_CLASSES, DType
 from pyboof._create import tensor
 from pyboof._jvm.native import _native
-from pyboof._tensor import Tensor, wrap
+from pyboof._jvm.sharing import kinds
+from pyboof._tensor import Tensor
 
 _ARRAY_PROTOCOLS = (
     *("__array__", "__array_interface__", "__array_struct__", "__dlpack__"),
@@ -103,21 +104,25 @@ def _as_stock(value: Any, dtype: DType) -> Any:
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.writeable:
         if values._store.fits_stock_layers:
             return values
-        if (place := _native.locate(array)) and (whole := tensor(place[0])).dtype == dtype:
-            return wrap(whole._store.derive(array))  # An ndarray on a Java array.
+        incoming = _class("pyboof.internal.handoff.Incoming")
+        stock = _native.send_region(array, incoming.stockTensorIfOf, DTYPES.index(dtype))
+        if stock is not None:
+            return stock  # An ndarray on a Java array.
     return tensor(values, dtype, backend="jvm", copy=True)
 
 
 def _as_arrow_tensor(value: Any) -> Any:
     values = tensor(value)
-    return _jvm.lend(values.to_numpy()).get() if values._store.fits_stock_layers else values
+    return (
+        _jvm.lend(values.to_numpy()).get() if values._store.fits_stock_layers else values.to_java()
+    )
 
 
 def _as_array(value: Any, primitive: Any, dtype: str) -> Any:
-    flat = np.ascontiguousarray(tensor(value), dtype).reshape(-1)
-    java_array, _ = _native.locate(flat) or (None, 0)
-    if isinstance(java_array, primitive[:]) and len(java_array) == len(flat):
-        return java_array
+    values = tensor(value)
+    with contextlib.suppress(TypeError):  # Unless it is all of such an array.
+        return kinds.view_as(values._store, primitive[:])
+    flat = np.ascontiguousarray(values, dtype).reshape(-1)
     return primitive[:](flat.view("int8") if dtype == "uint8" else flat)
 
 

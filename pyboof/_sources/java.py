@@ -1,16 +1,17 @@
-"""Takes tensors, arrays and Arrow vectors that Java made."""
+"""Takes the tensors, arrays, buffers, images, matrices and Arrow vectors that Java made."""
 
 import warnings
 from typing import Any
 
 import numpy as np
 
+from pyboof._core import memory
 from pyboof._core.dtypes import Array
 from pyboof._core.store import Source
 from pyboof._jvm import Held
 from pyboof._jvm.jpype_internals import JavaObject
 from pyboof._jvm.native import _native
-from pyboof._jvm.sharing import objects
+from pyboof._jvm.sharing import buffers, objects
 from pyboof._stores.arrow import ArrowStore
 from pyboof._stores.heap import HeapStore
 
@@ -35,7 +36,7 @@ def from_java(data: Any, sharing_expected: bool = True) -> Source:
         return Source(ArrowStore(from_java(clone, False).store.array), None, reason, True)
     shared = _native.share(data)
     if shared is None:
-        return _other(data)
+        return _other(data, sharing_expected)
     if not isinstance(shared, tuple):
         return Source(store_of(shared))
     shape, dtype, reason = shared
@@ -55,19 +56,42 @@ def _warn_once(reason: str) -> None:
         )
 
 
-def _other(data: Any) -> Source:
-    if objects.has_rows(data):
+def _from_buffer(place: buffers.Place, sharing_expected: bool) -> Source:
+    if isinstance(place.memory, np.ndarray):
+        whole = Source(ArrowStore(place.memory))
+    else:
+        whole = from_java(place.memory, sharing_expected)
+    end = place.start + place.count * place.dtype.itemsize
+    array = whole.store.array.view(np.uint8)[place.start : end].view(place.dtype)
+    if not place.dtype.isnative:
+        reason = (
+            "the buffer's byte order is not this machine's. "
+            "Make it from a ByteBuffer with order(ByteOrder.nativeOrder())."
+        )
+        if sharing_expected:
+            warnings.warn(f"this is a copy, since {reason}", RuntimeWarning, stacklevel=6)
+        return Source(ArrowStore(array), None, reason, True)
+    if place.writable and place.dtype == whole.store.dtype:
+        return whole._replace(store=whole.store.derive(array))
+    return whole._replace(store=ArrowStore(array if place.writable else memory.read_only(array)))
+
+
+def _other(data: Any, sharing_expected: bool) -> Source:
+    if (parts := objects.parts_of(data)) is not None:
         # Copies, since views of many small arrays would hold too much of Java's heap in place.
-        rows = [from_java(row, sharing_expected=False).store.array.copy() for row in data]
+        rows = [from_java(row, sharing_expected=False).store.array.copy() for row in parts]
         if len(shapes := {row.shape for row in rows}) > 1:
             raise ValueError(f"the Java array is ragged: its rows have shapes {sorted(shapes)}.")
-        reason = "each row of a Java array of arrays is an array of its own."
+        reason = "each of its rows or bands is a Java array of its own. Share them one by one."
         return Source(ArrowStore(np.array(rows)), None, reason, True)
+    if (place := buffers.place_of(data)) is not None:
+        return _from_buffer(place, sharing_expected)
     if objects.is_vector(data):
         array, is_shared = objects.vector_elements(data)
         reason = "its bools are bit-packed, and a tensor's take a byte each."
         return Source(ArrowStore(array), None, None if is_shared else reason)
     raise TypeError(
         f"cannot make a tensor from a Java {type(data).__name__}. Pass a stock DeepBoof tensor, "
-        "an ArrowTensor, a primitive array or an Arrow vector."
+        "an ArrowTensor, a primitive array, an NIO buffer, an Arrow vector, a BoofCV image or one "
+        "of EJML's dense row-major matrices."
     )

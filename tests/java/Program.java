@@ -30,6 +30,10 @@ public final class Program {
                 Python.function(args[1]).call(tensor);
                 System.out.println(Arrays.toString(tensor.d));
             }
+            case "settings" -> System.out.println(String.join(" ", System.getProperty("greeting"),
+                    String.valueOf(Runtime.getRuntime().maxMemory() >> 20),
+                    String.valueOf(Object.class.getModule().isOpen("java.util", Program.class.getModule())), args[1],
+                    Python.function("math:sqrt").call(16).toString()));
             case "map" -> answerThroughFile(Path.of(args[1]));
             default -> throw new IllegalArgumentException(args[0]);
         }

@@ -57,8 +57,14 @@ def share_result(action: Callable[[], object], /) -> Any:
 def lend(array: Array, /) -> Any:
     """An ArrowTensor on an ndarray's memory, which lives until Java's collector lets go of it."""
 
-def locate(array: Array, /) -> tuple[Any, int] | None:
-    """The Java array that an ndarray lies in, and how many bytes into it."""
+def send_region(array: Array, method: Any, argument: Any, /) -> Any:
+    """Calls a Java method, which takes the ndarray's place in a Java array from the parcel.
+
+    Gives the method's result, or None if the ndarray lies in no Java array.
+    """
+
+class Buffer:
+    """Offers a subclass's `__buffer__` through the buffer protocol, as Python does from 3.12."""
 
 def new_handle(python_object: object, /) -> int:
     """A reference for Handle.java to take over."""

@@ -11,6 +11,8 @@
 
 JavaVM *java_vm;
 static atomic_bool closed;
+/* Java is ending the process. A thread that the JVM has stopped may then hold the GIL for ever. */
+static atomic_bool is_ending;
 /* Java threads that have found the gate open, and do not have the GIL yet. */
 static atomic_int arriving;
 
@@ -73,7 +75,7 @@ PyObject *call_jpype(PyObject *method, PyObject *argument) {
  * survive that. So a Java thread announces itself first, and close() waits for it. */
 bool begin_arrival(void) {
     arriving++;
-    if (closed) {
+    if (closed || is_ending) {
         arriving--;
         return false;
     }
@@ -121,8 +123,8 @@ static void end_at_once(int status, void *unused) {
 
 /* Java ends the process with exit(), which destroys the static objects of JPype, Arrow and the rest
  * while Python's threads still use them. The handler that is added last runs first. */
-JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_skipNativeDestructors(JNIEnv *env,
-                                                                                 jclass owner) {
+JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_abandon(JNIEnv *env, jclass owner) {
+    is_ending = true;
 #ifdef __GLIBC__
     on_exit(end_at_once, NULL);
 #endif

@@ -102,7 +102,9 @@ PyMODINIT_FUNC PyInit__native(void) {
         return NULL;
     }
     PyObject *module = PyModule_Create(&definition);
-    if (module == NULL || !add_type(module, &held_spec, &held_type) ||
+    PyTypeObject *buffer_type;
+    if (module == NULL || !add_type(module, &buffer_spec, &buffer_type) ||
+        !add_type(module, &held_spec, &held_type) ||
         !add_type(module, &java_array_spec, &java_array_type) ||
         !add_type(module, &pin_spec, &pin_type) || !add_type(module, &view_spec, &view_type) ||
         PyModule_AddFunctions(module, life_functions) < 0 ||

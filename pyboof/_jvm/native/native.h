@@ -84,24 +84,28 @@ bool begin_arrival(void);
 void end_arrival(void);
 extern PyMethodDef life_functions[];
 
+/* buffer.c */
+extern PyType_Spec buffer_spec;
+
 /* held.c */
 extern PyType_Spec held_spec;
 extern PyTypeObject *held_type;
 PyObject *hold_reference(JNIEnv *env, jobject global);
 
 /* pins.c */
-typedef struct {
+typedef struct JavaArray {
     PyObject_HEAD
     jarray reference;
     jlong element_type, bytes;
     Py_ssize_t pins;
     char *address; /* Valid only while pins is above zero. */
+    struct JavaArray *previous, *next; /* Pinned arrays are in a ring. */
 } JavaArray;
 extern PyType_Spec java_array_spec, pin_spec;
 extern PyTypeObject *java_array_type, *pin_type;
 JavaArray *new_java_array(JNIEnv *env, jarray global, jlong element_type, jlong bytes);
 PyObject *new_pin(JavaArray *array);
-JavaArray *array_of_pin(PyObject *pin);
+JavaArray *java_array_under(PyArrayObject *array);
 bool is_small(const JavaArray *array);
 extern PyMethodDef pin_functions[];
 

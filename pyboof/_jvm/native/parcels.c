@@ -164,7 +164,28 @@ static PyObject *share(PyObject *module, PyObject *object) { return receive(&hoo
 
 static PyObject *share_result(PyObject *module, PyObject *action) { return receive(&action, NULL); }
 
+static PyObject *send_region(PyObject *module, PyObject *arguments) {
+    PyArrayObject *array;
+    PyObject *method, *argument;
+    if (!PyArg_ParseTuple(arguments, "O!OO", &PyArray_Type, &array, &method, &argument) ||
+        env_or_raise() == NULL) {
+        return NULL;
+    }
+    JavaArray *java_array = java_array_under(array);
+    npy_intp offset = java_array == NULL ? 0 : PyArray_BYTES(array) - java_array->address;
+    if (java_array == NULL || offset % PyArray_ITEMSIZE(array) != 0) {
+        Py_RETURN_NONE;
+    }
+    Parcel parcel;
+    parcel.object = java_array->reference;
+    parcel.words[TYPE] = element_type_of(array);
+    parcel.words[OFFSET] = PyArray_SIZE(array) ? offset / PyArray_ITEMSIZE(array) : 0;
+    pack_layout(parcel.words, array);
+    return parcel.words[TYPE] < 0 ? NULL : exchange(&parcel, method, argument);
+}
+
 PyMethodDef parcel_functions[] = {
+    {"send_region", send_region, METH_VARARGS, NULL},
     {"share", share, METH_O, NULL},
     {"share_result", share_result, METH_O, NULL},
     {NULL, NULL, 0, NULL},

@@ -21,6 +21,7 @@ typedef struct {
 
 PyTypeObject *java_array_type, *pin_type;
 
+static JavaArray pinned = {.previous = &pinned, .next = &pinned};
 static Region *regions;
 static size_t region_count;
 static jlong region_bytes, region_cap;
@@ -94,6 +95,9 @@ PyObject *new_pin(JavaArray *array) {
     if (array->pins++ == 0) {
         /* On the JVMs that Machine.java allows this is never a copy, and cannot fail. */
         array->address = (*env)->GetPrimitiveArrayCritical(env, array->reference, NULL);
+        array->previous = &pinned;
+        array->next = pinned.next;
+        pinned.next = pinned.next->previous = array;
         if (count_pin(array) && !end_needless_pins(array)) {
             Py_CLEAR(pin);
         }
@@ -101,14 +105,34 @@ PyObject *new_pin(JavaArray *array) {
     return (PyObject *)pin;
 }
 
-JavaArray *array_of_pin(PyObject *pin) { return ((Pin *)pin)->array; }
+/* The pinned array that an ndarray lies in, or NULL. */
+JavaArray *java_array_under(PyArrayObject *array) {
+    PyObject *base = (PyObject *)array;
+    while (base != NULL && PyArray_Check(base)) {
+        base = PyArray_BASE((PyArrayObject *)base);
+    }
+    if (base == NULL || Py_TYPE(base) == pin_type) {
+        return base == NULL ? NULL : ((Pin *)base)->array;
+    }
+    /* A capsule or another library's array hides what it keeps alive, but the address tells. */
+    for (JavaArray *each = pinned.next; each != &pinned; each = each->next) {
+        if ((uintptr_t)PyArray_DATA(array) - (uintptr_t)each->address < (uintptr_t)each->bytes) {
+            return each;
+        }
+    }
+    return NULL;
+}
 
 static void pin_dealloc(Pin *self) {
     JavaArray *array = self->array;
     JNIEnv *env = env_if_running();
-    if (--array->pins == 0 && env != NULL) {
-        count_unpin(array);
-        (*env)->ReleasePrimitiveArrayCritical(env, array->reference, array->address, JNI_ABORT);
+    if (--array->pins == 0) {
+        array->previous->next = array->next;
+        array->next->previous = array->previous;
+        if (env != NULL) {
+            count_unpin(array);
+            (*env)->ReleasePrimitiveArrayCritical(env, array->reference, array->address, JNI_ABORT);
+        }
     }
     Py_DECREF(array);
     free_instance((PyObject *)self);

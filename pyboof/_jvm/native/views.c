@@ -201,23 +201,8 @@ static PyObject *drop_idle(PyObject *module, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
-/* The Java array that an ndarray lies in, and how many bytes into it. */
-static PyObject *locate(PyObject *module, PyObject *array) {
-    PyObject *base = array;
-    while (base != NULL && PyArray_Check(base)) {
-        base = PyArray_BASE((PyArrayObject *)base);
-    }
-    if (base == NULL || base == array || Py_TYPE(base) != pin_type) {
-        Py_RETURN_NONE;
-    }
-    JavaArray *java_array = array_of_pin(base);
-    Py_ssize_t offset = PyArray_BYTES((PyArrayObject *)array) - java_array->address;
-    return Py_BuildValue("Nn", wrap_reference(java_array->reference), offset);
-}
-
 PyMethodDef view_functions[] = {
     {"drop_idle_pins", drop_idle, METH_NOARGS, NULL},
-    {"locate", locate, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
 

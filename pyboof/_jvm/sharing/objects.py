@@ -3,6 +3,7 @@
 from typing import Any
 
 import jpype
+import numpy as np
 
 from pyboof._core import memory
 from pyboof._core.dtypes import STOCK_CLASSES, Array, DType
@@ -23,20 +24,35 @@ def clone_if_sliced(data: Any) -> Any:
     return None if outgoing.same(cast, data) else cast
 
 
-def has_rows(data: Any) -> bool:
-    return isinstance(data, JavaArray) and data.getClass().getComponentType().isArray()
+def parts_of(data: Any) -> Any:
+    """The rows of an array of arrays or the bands of a Planar, and otherwise None."""
+    if isinstance(data, JavaArray):
+        return data if data.getClass().getComponentType().isArray() else None
+    return data.bands if _is_a(data, "boofcv.struct.image.Planar") else None
+
+
+def _is_a(data: Any, name: str) -> bool:
+    """Unlike `isinstance`, this works for classes of libraries that may be absent."""
+    return any(kind.__name__ == name for kind in type(data).__mro__)
 
 
 def is_vector(data: Any) -> bool:
-    return any(
-        kind.__name__ == "org.apache.arrow.vector.ValueVector" for kind in type(data).__mro__
-    )
+    return _is_a(data, "org.apache.arrow.vector.ValueVector")
 
 
 def copy_of(data: Any, shape: tuple[int, ...], dtype: DType) -> Array:
-    """The elements of a Java tensor or array, copied without any pin."""
+    """The elements of a Java tensor, array, image or matrix, copied without any pin."""
+    is_array = isinstance(data, JavaArray)
+    region = None if is_array else java_class("pyboof.internal.libraries.Kind").regionOf(data)
+    if region is not None:
+        layout, width = region.layout(), dtype.itemsize
+        whole = copy_of(region.array(), (len(region.array()),), dtype)
+        strides = [step * width for step in layout.strides()]
+        return np.ndarray(
+            tuple(layout.shape()), dtype, whole, layout.offset() * width, strides
+        ).copy()
     array = memory.allocate(shape, dtype)
-    if isinstance(data, JavaArray) and dtype not in STOCK_CLASSES:
+    if is_array and dtype not in STOCK_CLASSES:
         array[...] = data.clone()  # JPype would reuse a stale snapshot of the array itself.
     else:
         java_class(_OUTGOING).copy(data, lend(array).get())

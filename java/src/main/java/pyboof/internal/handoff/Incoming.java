@@ -2,9 +2,10 @@ package pyboof.internal.handoff;
 
 import deepboof.Tensor;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import pyboof.ArrowTensor;
 import pyboof.ElementType;
+import pyboof.internal.libraries.Kind;
+import pyboof.internal.libraries.Region;
 import pyboof.internal.memory.Layout;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.memory.View;
@@ -32,11 +33,30 @@ public final class Incoming {
 
     /** A stock tensor on the parcel's array. Its {@link Header} goes back in the parcel. */
     public static Tensor<?> stockTensor() {
-        Parcel parcel = take();
-        int start = Math.toIntExact(parcel.words()[Parcel.OFFSET]);
-        Header header = new Header(new Stock(StockType.of(parcel.object()), parcel.object(), start, parcel.shape()));
+        Header header = headerOn(take());
         Native.put(header, null, 0);
         return header.tensor();
+    }
+
+    /** The same with no header, or null if the array's elements are of another type than this. */
+    public static Tensor<?> stockTensorIfOf(int typeOrdinal) {
+        Parcel parcel = take();
+        StockType type = StockType.of(parcel.object());
+        return type != null && type.element == TYPES[typeOrdinal] ? headerOn(parcel).tensor() : null;
+    }
+
+    private static Header headerOn(Parcel parcel) {
+        int start = Math.toIntExact(parcel.words()[Parcel.OFFSET]);
+        return new Header(new Stock(StockType.of(parcel.object()), parcel.object(), start, parcel.shape()));
+    }
+
+    /** An array, image or matrix on the parcel's array. */
+    public static Object view(Class<?> kind) {
+        Parcel parcel = take();
+        long[] words = parcel.words();
+        Layout layout = new Layout(parcel.shape(), parcel.strides(), words[Parcel.OFFSET]);
+        ElementType type = TYPES[(int) words[Parcel.TYPE]];
+        return Kind.view(kind, new Region(parcel.object(), type, layout, words[Parcel.READ_ONLY] != 0));
     }
 
     /** A tensor on memory that Python lends. The offset is its address, and the extent names the loan. */
@@ -44,11 +64,11 @@ public final class Incoming {
         Parcel parcel = take();
         long[] words = parcel.words();
         int[] shape = parcel.shape();
-        long[] strides = Arrays.copyOfRange(words, Parcel.LENGTHS + shape.length, Parcel.LENGTHS + 2 * shape.length);
+        long[] strides = parcel.strides();
         ElementType type = TYPES[(int) words[Parcel.TYPE]];
         Layout fromFirst = new Layout(shape, strides, 0);
-        long before = -Outgoing.reach(fromFirst, false);
-        long count = fromFirst.size() == 0 ? 0 : before + Outgoing.reach(fromFirst, true) + 1;
+        long before = -Region.reach(fromFirst, false);
+        long count = fromFirst.size() == 0 ? 0 : before + Region.reach(fromFirst, true) + 1;
         long start = words[Parcel.OFFSET] - before * type.byteSize();
         Releases.Claim loan = new Releases.Claim(words[Parcel.EXTENT]);
         Memory memory = Memory.over(count * type.byteSize(), true, (at, length) -> {

@@ -1,6 +1,7 @@
 package pyboof.internal.handoff;
 
 import java.lang.invoke.MethodHandles;
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import pyboof.internal.pins.Machine;
 import pyboof.internal.pins.RegionCounts;
@@ -32,7 +33,7 @@ public final class Native {
     /** Takes the object of the parcel that waits on this thread and, unless they are null, its words. */
     static native Object take(long[] words);
 
-    static native long address(ByteBuffer direct);
+    static native long address(Buffer direct);
 
     /** A direct buffer on memory that the caller keeps valid. */
     static native ByteBuffer window(long address, int length);
@@ -46,8 +47,8 @@ public final class Native {
     /** Closes the gate between Python and the JVM, for good. */
     public static native void close();
 
-    /** Makes the process end without running the destructors of native libraries. */
-    public static native void skipNativeDestructors();
+    /** Leaves Python as it is: no Java thread enters it again, and no native destructor runs at exit. */
+    public static native void abandon();
 
     public static native MethodHandles.Lookup trustedLookup();
 }

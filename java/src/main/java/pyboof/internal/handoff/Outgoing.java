@@ -2,9 +2,11 @@ package pyboof.internal.handoff;
 
 import deepboof.Tensor;
 import java.lang.reflect.Array;
-import java.util.Map;
+import java.nio.Buffer;
 import pyboof.ArrowTensor;
 import pyboof.ElementType;
+import pyboof.internal.libraries.Kind;
+import pyboof.internal.libraries.Region;
 import pyboof.internal.memory.Layout;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.memory.View;
@@ -12,17 +14,11 @@ import pyboof.internal.pins.Machine;
 import pyboof.internal.stock.Stock;
 import pyboof.internal.stock.StockType;
 
-/** Describes Java's tensors and arrays to Python. The native module trusts what is said here. */
+/** Describes Java's tensors, arrays, images and matrices to Python. The native module trusts what is said here. */
 public final class Outgoing {
     private static final String REFUSAL = Machine.current().refusal();
     private static final String SCATTERED =
             "Java holds this tensor of over 2 GiB in several pieces. Share a part of it.";
-    /** As in Tensor_U8, bytes are taken to be unsigned. */
-    private static final Map<Class<?>, ElementType> ARRAYS = Map.of(
-            float[].class, ElementType.FLOAT32, double[].class, ElementType.FLOAT64,
-            byte[].class, ElementType.UINT8, short[].class, ElementType.INT16,
-            int[].class, ElementType.INT32, long[].class, ElementType.INT64,
-            char[].class, ElementType.UINT16, boolean[].class, ElementType.BOOL);
 
     private Outgoing() {
     }
@@ -53,11 +49,18 @@ public final class Outgoing {
             if (object instanceof ArrowTensor tensor) {
                 return inNativeMemory(tensor);
             }
-            ElementType type = object == null ? null : ARRAYS.get(object.getClass());
-            return type == null ? null : inArray(object, type, Layout.rowMajor(new int[] {Array.getLength(object)}, 0));
+            Region region = object == null ? null : Kind.regionOf(object);
+            return region == null ? null : inArray(region.array(), region.type(), region.layout());
         } catch (IllegalArgumentException error) {
             return Parcel.plain(Parcel.INVALID, 0, error.getMessage());
         }
+    }
+
+    /** Sends all the elements of a direct buffer of any type. */
+    public static void giveDirect(Buffer buffer, int typeOrdinal) {
+        Layout layout = Layout.rowMajor(new int[] {buffer.capacity()}, 0);
+        ElementType type = ElementType.values()[typeOrdinal];
+        Parcel.elements(Parcel.NATIVE, buffer, type, buffer.isReadOnly(), layout, Native.address(buffer), 0).send();
     }
 
     private static Parcel inArray(Object array, ElementType type, Layout layout) {
@@ -74,26 +77,13 @@ public final class Outgoing {
         int width = view.type().byteSize();
         long first = view.byteOffset();
         // Memory in several address ranges can still be shared where the view keeps to one window.
-        long base = memory.isOneAddressRange() ? 0 : first + reach(layout, false) * width;
+        long base = memory.isOneAddressRange() ? 0 : first + Region.reach(layout, false) * width;
         if (!memory.isOneAddressRange()
-                && (reach(layout, true) - reach(layout, false)) * width >= memory.available(base)) {
+                && (Region.reach(layout, true) - Region.reach(layout, false)) * width >= memory.available(base)) {
             return Parcel.elements(Parcel.UNSHARED, SCATTERED, view.type(), view.readOnly(), layout, 0, 0);
         }
         long address = Native.address(memory.window(base)) + memory.index(base) + first - base;
         return Parcel.elements(Parcel.NATIVE, tensor, view.type(), view.readOnly(), layout, address, 0);
-    }
-
-    /** How many elements the highest or lowest one lies from the first. */
-    static long reach(Layout layout, boolean upwards) {
-        long reach = 0;
-        for (int axis = 0; axis < layout.shape().length; axis++) {
-            if (layout.shape()[axis] == 0) {
-                return 0;
-            }
-            long distance = (layout.shape()[axis] - 1) * layout.strides()[axis];
-            reach += upwards ? Math.max(0, distance) : Math.min(0, distance);
-        }
-        return reach;
     }
 
     /** Copies a tensor or primitive array into a contiguous tensor of the same shape and type. */

@@ -1,5 +1,6 @@
 package pyboof.internal.handoff;
 
+import java.util.Arrays;
 import pyboof.ElementType;
 import pyboof.internal.memory.Layout;
 
@@ -79,6 +80,11 @@ record Parcel(long[] words, Object object) {
             shape[axis] = Math.toIntExact(words[LENGTHS + axis]);
         }
         return shape;
+    }
+
+    long[] strides() {
+        int rank = (int) words[RANK];
+        return Arrays.copyOfRange(words, LENGTHS + rank, LENGTHS + 2 * rank);
     }
 
     /** Gives this to the native module, which is waiting for it further up this thread's stack. */

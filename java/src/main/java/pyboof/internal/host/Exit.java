@@ -35,7 +35,7 @@ public final class Exit implements Runnable {
     public void run() {
         if (javaOwnsProcess || isSystemExit()) {
             withTimeLimit(() -> Host.serve("before_process_ends"));
-            Native.skipNativeDestructors();
+            Native.abandon();
         } else {
             withTimeLimit(this::detachPython);
         }

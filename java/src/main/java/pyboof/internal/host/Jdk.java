@@ -3,6 +3,7 @@ package pyboof.internal.host;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.nio.Buffer;
 import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.jar.Attributes;
@@ -45,15 +46,29 @@ public final class Jdk {
                 .invoke(system, entry));
     }
 
+    /** The array under a heap buffer, which may be read-only or a view of a ByteBuffer, or null. */
+    public static Object arrayUnder(Buffer buffer) {
+        return access(() -> TRUSTED.findVirtual(Buffer.class, "base", MethodType.methodType(Object.class)).invoke(buffer));
+    }
+
+    /** How many bytes into its array a heap buffer starts, given another that wraps all of that array. */
+    public static long distance(Buffer whole, Buffer part) {
+        return access(() -> (Long) field(part, Buffer.class, "address") - (Long) field(whole, Buffer.class, "address"));
+    }
+
     static void setParent(ClassLoader loader, ClassLoader parent) {
         access(() -> TRUSTED.findSetter(ClassLoader.class, "parent", ClassLoader.class).invoke(loader, parent));
     }
 
     /** Honours the Add-Opens and Add-Exports of a jar's manifest, as {@code java -jar} does. */
     static void openPackages(Attributes manifest) {
-        MethodType type = MethodType.methodType(void.class, Attributes.class);
-        access(() -> TRUSTED.findStatic(Class.forName("sun.launcher.LauncherHelper"), "addExportsIfPresent", type)
-                .invoke(manifest));
+        MethodType type = MethodType.methodType(void.class, String.class, boolean.class);
+        for (String name : new String[] {"Add-Exports", "Add-Opens"}) {
+            if (manifest.getValue(name) != null) {
+                access(() -> TRUSTED.findStatic(Class.forName("sun.launcher.LauncherHelper"), "addExportsOrOpens", type)
+                        .invoke(manifest.getValue(name), "Add-Opens".equals(name)));
+            }
+        }
     }
 
     /** Runs an action at shutdown, once every shutdown hook has ended. */

@@ -1,0 +1,72 @@
+"""Lets a Tensor be passed straight to a parameter of one of BoofCV's or EJML's types."""
+
+from typing import Any
+
+import jpype
+
+from pyboof._tensor import Tensor
+
+_IMAGES, _MATRICES = "boofcv.struct.image.", "org.ejml.data."
+_SUFFIXES = {
+    **{"uint8": "U8", "int8": "S8", "uint16": "U16", "int16": "S16"},
+    **{"int32": "S32", "int64": "S64", "float32": "F32", "float64": "F64"},
+}
+# The suffixes of BoofCV's abstract classes, and the dtypes that each stands for.
+_FAMILIES = {
+    "I8": ("uint8", "int8"),
+    "I16": ("uint16", "int16"),
+    "I": ("uint8", "int8", "uint16", "int16", "int32", "int64"),
+    "F": ("float32", "float64"),
+}
+
+
+class _Fitting(type):
+    """JPype chooses among overloads with `isinstance`, so this makes that test rank and dtype."""
+
+    rank: int
+    classes: dict[str, str]
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return (
+            isinstance(value, Tensor) and value.ndim == cls.rank and value.dtype.name in cls.classes
+        )
+
+
+def _accept(parameter: str, rank: int, classes: dict[str, str]) -> None:
+    """`classes` has the Java class that a tensor of each dtype becomes."""
+    fitting = _Fitting("Tensor", (), {"rank": rank, "classes": classes})
+    jpype.JConversion(parameter, instanceof=fitting)(
+        lambda _, tensor: tensor.to_java(classes[tensor.dtype.name])
+    )
+
+
+def _refuse_to_guess(parameter: Any, tensor: Tensor) -> Any:
+    interleaved = f"Interleaved{_SUFFIXES[tensor.dtype.name]}"
+    raise TypeError(
+        f"a tensor of shape {tensor.shape} can be two kinds of {parameter.__name__}. Pass "
+        f'x.to_java("{interleaved}") for (height, width, bands), or x.to_java("Planar") for '
+        "(bands, height, width)."
+    )
+
+
+def _register() -> None:
+    for stem, rank in (("Gray", 2), ("Interleaved", 3)):
+        images = {dtype: f"{_IMAGES}{stem}{suffix}" for dtype, suffix in _SUFFIXES.items()}
+        for dtype, name in images.items():
+            _accept(name, rank, {dtype: name})
+        for suffix, dtypes in _FAMILIES.items():
+            _accept(f"{_IMAGES}{stem}{suffix}", rank, {dtype: images[dtype] for dtype in dtypes})
+        _accept(f"{_IMAGES}Image{stem}", rank, images)
+        if rank == 2:
+            _accept(f"{_IMAGES}ImageBase", rank, images)
+    _accept(f"{_IMAGES}Planar", 3, dict.fromkeys(_SUFFIXES, f"{_IMAGES}Planar"))
+    of_bands = _Fitting("Tensor", (), {"rank": 3, "classes": _SUFFIXES})
+    for name in ("ImageBase", "ImageMultiBand"):
+        jpype.JConversion(_IMAGES + name, instanceof=of_bands)(_refuse_to_guess)
+    for letter, dtype in (("D", "float64"), ("F", "float32")):
+        for name in ("MatrixRMaj", "Matrix1Row", "MatrixD1", "Matrix"):
+            _accept(f"{_MATRICES}{letter}{name}", 2, {dtype: f"{_MATRICES}{letter}MatrixRMaj"})
+        _accept(f"{_MATRICES}Matrix", 2, {dtype: f"{_MATRICES}{letter}MatrixRMaj"})
+
+
+_register()

@@ -1,0 +1,147 @@
+"""What the Java programs in tests/java call."""
+
+import atexit
+import ctypes
+import functools
+import json
+import re
+import sys
+import threading
+import time
+
+import jpype
+import numpy as np
+
+import pyboof as pb
+
+own = threading.local()
+dropped = []
+
+
+def fill(tensor, value=3):
+    tensor[...] = value
+    return tensor
+
+
+def mark(tensor, index, barrier):
+    barrier.await_()  # Every thread has its copy by now, where tensors are copied.
+    tensor[index] = index + 1
+
+
+def total(tensor, *, axis=None, scale=1):
+    return np.sum(tensor, axis=axis) * scale
+
+
+def pair(one, other):
+    return [one, one is other or np.shares_memory(one, other)]
+
+
+def row(tensor):
+    return np.asarray(tensor)[1]
+
+
+class Model:
+    size = 2
+
+    def __len__(self):
+        return self.size
+
+    def __getitem__(self, index):
+        return range(self.size)[index]
+
+    def predict(self, tensor):
+        return np.asarray(tensor, "float64") * self.size
+
+
+def parse(text):
+    try:
+        return jpype.JClass("java.lang.Integer").parseInt(text)
+    except Exception as error:
+        raise LookupError("not a number") from error
+
+
+class Witness:
+    def __del__(self):
+        dropped.append(None)
+
+
+def count():
+    if not hasattr(own, "calls"):
+        own.calls, own.witness = 0, Witness()
+    own.calls += 1
+    return own.calls
+
+
+def count_dropped():
+    return len(dropped)
+
+
+def _nested(wrap):
+    return functools.reduce(lambda inner, _: wrap(inner), range(20_000), None)
+
+
+def _through(call):
+    def again(*_):
+        return call(again)
+
+    return again
+
+
+RECURSIONS = {
+    "plain": _through(lambda again: again()),
+    "map": _through(lambda again: list(map(again, [0]))),
+    "sorted": _through(lambda again: sorted([0], key=again)),
+    "regex": _through(lambda again: re.sub("a", again, "a")),
+    "ufunc": _through(lambda again: np.frompyfunc(again, 1, 1)(0)),
+    "json": lambda: json.loads("[" * 100_000),
+    "repr": lambda: repr(_nested(lambda inner: [inner])),
+}
+
+
+def recurse(kind):
+    RECURSIONS[kind]()
+
+
+def depth(levels):
+    return levels and depth(levels - 1) + 1
+
+
+def call_back(runnable):
+    runnable.run()
+
+
+def say_at_exit():
+    atexit.register(print, "atexit")
+
+
+def work(tensor):
+    np.add(tensor, 1, out=tensor)
+    return pb.zeros(4).to_arrow()
+
+
+def work_on_a_python_thread():
+    def work_for_ever():
+        while True:
+            work(pb.tensor(jpype.JClass("deepboof.tensors.Tensor_F32")(4), copy=True)).to_pylist()
+            pb.zeros(4).to_java()
+
+    threading.Thread(target=work_for_ever, daemon=True).start()
+
+
+def slowly(started):
+    started.countDown()
+    time.sleep(0.3)
+    return "answered"
+
+
+def hold_the_gil(started):
+    started.countDown()
+    ctypes.PyDLL(None).sleep(100)
+
+
+def is_a_stock_tensor(tensor):
+    return isinstance(tensor.to_java(), jpype.JClass("deepboof.tensors.Tensor_F32"))
+
+
+def prefix():
+    return sys.prefix

@@ -1,0 +1,82 @@
+"""examples/java-service under Maven Surefire and as a Spring Boot jar, with each kind of Python.
+
+It needs pyboof in the local Maven repository, Debian's python3-venv and libpython3, and micromamba.
+"""
+
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+from support import PYBOOF, ROOT, environment, run
+from test_plain_java import OWN, classpath, java
+
+SLOW = 900
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project") / "service"
+    shutil.copytree(ROOT / "examples" / "java-service", folder)
+    built = run(["mvn", "--batch-mode", "package"], cwd=folder, timeout=SLOW, **OWN)
+    assert "Tests run: 2, Failures: 0, Errors: 0, Skipped: 0" in built.stdout
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run([sys.executable, "-m", "build", "--outdir", folder, ROOT], timeout=SLOW)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module", params=["venv", "Debian", "conda"])
+def python(request, tmp_path_factory):
+    if request.param == "venv":
+        return sys.executable
+    folder = tmp_path_factory.mktemp("python") / "an environment"
+    if request.param == "Debian":
+        run(["/usr/bin/python3", "-m", "venv", folder], timeout=SLOW)
+    else:
+        packages = ["--channel", "conda-forge", "python=3.13", "pip"]
+        run(["micromamba", "create", "--quiet", "--yes", "-p", folder, *packages], timeout=SLOW)
+    interpreter = folder / "bin" / "python"
+    run([interpreter, "-m", "pip", "install", "-q", request.getfixturevalue("wheel")], timeout=SLOW)
+    return str(interpreter)
+
+
+def assert_serves_and_drains(launcher, project, python):
+    command = [*launcher, "-jar", "target/service.jar"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    variables = environment(PYBOOF_PYTHON=python)
+    with subprocess.Popen(command, cwd=project, env=variables, **pipes) as process:
+        try:
+            port = int(process.stdout.readline().split()[-1])
+            with socket.create_connection(("127.0.0.1", port), timeout=60) as client:
+                head = "POST /softmax HTTP/1.1\r\nContent-Length: 3\r\nExpect: 100-continue\r\n\r\n"
+                client.sendall(head.encode())
+                answer = client.makefile("rb")
+                assert b" 100 " in answer.readline()  # A worker has the request now.
+                process.send_signal(signal.SIGTERM)
+                assert process.stdout.readline() == "draining\n"
+                client.sendall(b"7 7")
+                assert answer.read().endswith(b"[0.5, 0.5]\n")
+            assert (process.wait(60), process.stderr.read()) == (143, "")
+        finally:
+            process.kill()
+
+
+@pytest.mark.timeout(3 * SLOW)
+@pytest.mark.parametrize("release", [17, 25])
+def test_under_plain_java(project, python, release):
+    launcher = java(release) + ["-XX:+UseShenandoahGC"] * (release == 17)
+    assert_serves_and_drains(launcher, project, python)
+    assert (
+        run([*launcher, *classpath(), "Calls", "true"], PYBOOF_PYTHON=python).stdout == "passed\n"
+    )
+
+
+def test_under_pyboof_run(project):
+    assert_serves_and_drains([*PYBOOF, "run"], project, sys.executable)
