@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from string import Template
@@ -22,6 +23,13 @@ CATALOG = tomllib.loads((ROOT / "gradle" / "libs.versions.toml").read_text(encod
 VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
 DEBIAN_JARS = [Path("/usr/share/java/deepboof.jar"), Path("/usr/share/java/ddogleg.jar")]
 ARROW_FLAGS = ["--add-opens=java.base/java.nio=ALL-UNNAMED"]
+MAIN = ROOT / "java" / "src" / "main"
+# For each optional bundle: a class that shows its jars are there, and the sources that need them.
+OPTIONAL = {
+    "arrow": ("org/apache/arrow/vector/FieldVector.class", "pyboof/arrow"),
+    "jna": ("com/sun/jna/SymbolProvider.class", "pyboof/internal/pins/JnaJni.java"),
+    "onnx": ("ai/onnxruntime/OrtSession.class", "pyboof/onnx"),
+}
 OFFLINE_HINT = "To build without Maven, list DeepBoof's and DDogleg's jars in PYBOOF_JARS."
 
 
@@ -104,16 +112,31 @@ def _given_jars(variable: str) -> list[Path]:
 
 
 def _dependencies() -> tuple[list[Path], list[Path]]:
-    """The jars to ship, and Arrow Java's, which are only compiled against."""
+    """The jars to ship, and the optional ones, which are only compiled against."""
+    optional = _given_jars("PYBOOF_OPTIONAL_JARS") + _given_jars("PYBOOF_ARROW_JARS")
     if given := _given_jars("PYBOOF_JARS"):
-        return given, _given_jars("PYBOOF_ARROW_JARS")
+        return given, optional
     try:
-        return resolve("wheel"), resolve("arrow")
+        return resolve("wheel"), [jar for bundle in OPTIONAL for jar in resolve(bundle)]
     except BuildError as error:
         if not all(jar.exists() for jar in DEBIAN_JARS):
             raise
         print(f"{error}\nUsing Debian's DeepBoof instead.", file=sys.stderr)
-        return DEBIAN_JARS, _given_jars("PYBOOF_ARROW_JARS")
+        return DEBIAN_JARS, optional
+
+
+def _main_sources(classpath: Iterable[Path]) -> list[Path]:
+    """The library's sources, less those that need a jar which is not on the class path."""
+    classes: set[str] = set()
+    for jar in classpath:
+        with zipfile.ZipFile(jar) as archive:
+            classes.update(archive.namelist())
+    sources = sorted((MAIN / "java").rglob("*.java"))
+    for bundle, (marker, part) in OPTIONAL.items():
+        if marker not in classes:
+            print(f"No {bundle} jars in PYBOOF_OPTIONAL_JARS: leaving out {part}.", file=sys.stderr)
+            sources = [file for file in sources if not file.is_relative_to(MAIN / "java" / part)]
+    return sources
 
 
 def javac(
@@ -126,7 +149,11 @@ def javac(
     shutil.rmtree(output, ignore_errors=True)
     lines = (ROOT / "config" / "javac.args").read_text(encoding="utf-8").splitlines()
     left_out = "#" if strict else ("#", "-Xlint", "-Werror")
-    command = [jdk_tool("javac"), *(line for line in lines if not line.startswith(left_out)), *flags]
+    command = [
+        jdk_tool("javac"),
+        *(line for line in lines if not line.startswith(left_out)),
+        *flags,
+    ]
     subprocess.run([*command, "-cp", path_of(classpath), "-d", output, *sources], check=True)
 
 
@@ -137,17 +164,14 @@ def _fill_in_version(template: Path, output: Path) -> None:
 
 def build_jars(strict: bool = True) -> None:
     """Fills pyboof/_jars with pyboof.jar, the jars it needs and their licence."""
-    shipped, arrow = _dependencies()
-    sources = sorted((ROOT / "java/src/main/java").rglob("*.java"))
-    if not arrow:
-        print("PYBOOF_ARROW_JARS is not set: building without pyboof.arrow.", file=sys.stderr)
-        sources = [source for source in sources if source.parent.name != "arrow"]
+    shipped, optional = _dependencies()
+    classpath = shipped + optional
     classes = BUILD / "javac" / "main"
-    javac(sources, shipped + arrow, classes, "-proc:none", strict=strict)
+    javac(_main_sources(classpath), classpath, classes, "-proc:none", strict=strict)
     manifest = classes.with_suffix(".mf")
     _fill_in_version(ROOT / "config" / "MANIFEST.MF", manifest)
     version = "pyboof/version.txt"
-    _fill_in_version(ROOT / "java/src/main/resources" / version, classes / version)
+    _fill_in_version(MAIN / "resources" / version, classes / version)
     shutil.rmtree(PACKAGED, ignore_errors=True)
     PACKAGED.mkdir()
     jar = [jdk_tool("jar"), "cfm", PACKAGED / "pyboof.jar", manifest, "-C", classes, "."]
@@ -177,7 +201,7 @@ def build_jmh() -> list[Path]:
     classes = BUILD / "javac" / "jmh"
     classpath = packaged_jars() + resolve("jmh")
     processor = ["-processorpath", path_of(resolve("jmh")), "-Xlint:-processing"]
-    javac(sorted((ROOT / "benchmarks/java").rglob("*.java")), classpath, classes, *processor)
+    javac(sorted((ROOT / "benchmarks/java/bench").glob("*.java")), classpath, classes, *processor)
     return [classes, *classpath]
 
 

@@ -2,6 +2,7 @@ package pyboof;
 
 import deepboof.ITensor;
 import deepboof.Tensor;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.DoubleBuffer;
@@ -15,10 +16,11 @@ import pyboof.internal.host.Host;
 import pyboof.internal.memory.Layout;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.memory.View;
+import pyboof.internal.pins.Pins;
 import pyboof.internal.stock.Stock;
 
 /**
- * A row-major or strided tensor in native memory, which Python and Arrow can share.
+ * A row-major or strided tensor at a fixed address, which Python and Arrow can share.
  *
  * <p>There is no {@code close}. The memory lives for as long as any tensor, view or buffer of it is
  * reachable, so no thread can touch it once freed. Shape and type never change. Like an array's,
@@ -43,6 +45,7 @@ public final class ArrowTensor implements ITensor {
     private final ElementType type;
     private final int width;
     private final ByteBuffer sole;
+    private final boolean isJavaArray;
 
     private ArrowTensor(View view) {
         this.view = view;
@@ -50,6 +53,7 @@ public final class ArrowTensor implements ITensor {
         this.type = view.type();
         this.width = type.byteSize();
         this.sole = view.memory().sole();
+        this.isJavaArray = view.memory().javaArray() != null;
     }
 
     /**
@@ -69,6 +73,37 @@ public final class ArrowTensor implements ITensor {
         }
         long rowBytes = type.byteSize() * (shape.length == 0 ? 1 : layout.strides()[0]);
         return new ArrowTensor(new View(Memory.allocate(bytes, rowBytes), type, layout, false));
+    }
+
+    /**
+     * Views a stock tensor's own array, and never copies it. The array is pinned until the last view or buffer
+     * of it is collected. A {@code reshape} that gives the stock tensor a larger array leaves the view on the old.
+     *
+     * <p>This needs a JVM that is known to keep pins, and either {@code net.java.dev.jna:jna} or Python in the
+     * process.
+     *
+     * @param stock a Tensor_F32, _F64, _S32, _S64 or _U8
+     * @return a view of the same memory
+     * @throws IllegalStateException if the array cannot be pinned here, or too many small arrays are
+     */
+    public static ArrowTensor wrap(Tensor<?> stock) {
+        return new ArrowTensor(Pins.share(Objects.requireNonNull(stock, "the stock tensor is null")));
+    }
+
+    /**
+     * Views a direct buffer from its position on, and keeps it reachable. The tensor is read-only if the buffer is.
+     *
+     * @param direct a direct buffer with enough bytes remaining. For elements of several bytes, it is in native
+     *     order and its position is aligned to their size.
+     * @param type the element type
+     * @param shape the length of each axis
+     * @return a view of the same memory
+     */
+    public static ArrowTensor wrap(ByteBuffer direct, ElementType type, int... shape) {
+        Objects.requireNonNull(type, "the element type is null");
+        Layout layout = Layout.rowMajor(shape, 0);
+        Memory memory = Memory.of(direct, layout.size(), type.byteSize());
+        return new ArrowTensor(new View(memory, type, layout, direct.isReadOnly()));
     }
 
     /** {@return a copy of the shape} */
@@ -132,7 +167,10 @@ public final class ArrowTensor implements ITensor {
      */
     public double getDouble(int... coordinate) {
         long at = layout.position(coordinate) * width;
-        return Elements.readDouble(type, window(at), index(at));
+        fence();
+        double value = Elements.readDouble(type, window(at), index(at));
+        fence();
+        return value;
     }
 
     /**
@@ -145,7 +183,10 @@ public final class ArrowTensor implements ITensor {
      */
     public long getLong(int... coordinate) {
         long at = layout.position(coordinate) * width;
-        return Elements.readLong(type, window(at), index(at));
+        fence();
+        long value = Elements.readLong(type, window(at), index(at));
+        fence();
+        return value;
     }
 
     /**
@@ -160,7 +201,9 @@ public final class ArrowTensor implements ITensor {
     public void setDouble(double value, int... coordinate) {
         requireWritable();
         long at = layout.position(coordinate) * width;
+        fence();
         Elements.writeDouble(type, window(at), index(at), value);
+        fence();
     }
 
     /**
@@ -172,7 +215,19 @@ public final class ArrowTensor implements ITensor {
     public void setLong(long value, int... coordinate) {
         requireWritable();
         long at = layout.position(coordinate) * width;
+        fence();
         Elements.writeLong(type, window(at), index(at), value);
+        fence();
+    }
+
+    /**
+     * The JIT compiler takes it that a direct buffer is never a Java array, and would reorder their reads and
+     * writes. It moves none across a fence.
+     */
+    private void fence() {
+        if (isJavaArray) {
+            VarHandle.acquireFence();
+        }
     }
 
     private ByteBuffer window(long at) {
@@ -263,22 +318,44 @@ public final class ArrowTensor implements ITensor {
     }
 
     /**
-     * Copies every element into a stock tensor.
+     * Copies every element into a stock tensor, casting as {@link #copyFrom(ArrowTensor)} does.
      *
-     * @param target a stock tensor of the same shape and element type
+     * @param target a stock tensor of the same shape
      */
     public void copyTo(Tensor<?> target) {
-        Stock.of(target).copy(view, false);
+        Copies.toStock(view, Stock.of(target));
     }
 
     /**
-     * Copies every element from a stock tensor.
+     * Copies every element into another tensor, as its {@link #copyFrom(ArrowTensor)} does.
      *
-     * @param source a stock tensor of the same shape and element type
+     * @param target a tensor of the same shape
+     */
+    public void copyTo(ArrowTensor target) {
+        target.copyFrom(this);
+    }
+
+    /**
+     * Copies every element from a stock tensor, casting as {@link #copyFrom(ArrowTensor)} does.
+     *
+     * @param source a stock tensor of the same shape
      */
     public void copyFrom(Tensor<?> source) {
         requireWritable();
-        Stock.of(source).copy(view, true);
+        Copies.fromStock(Stock.of(source), view);
+    }
+
+    /**
+     * Copies every element from another tensor, which may overlap this one.
+     *
+     * <p>Elements of another type are cast as by NumPy's {@code astype}: fractions are truncated, integers wrap
+     * around, floats overflow to infinity, and whatever is not zero is true.
+     *
+     * @param source a tensor of the same shape
+     */
+    public void copyFrom(ArrowTensor source) {
+        requireWritable();
+        Copies.between(source.view, view);
     }
 
     /**

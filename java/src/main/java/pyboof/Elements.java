@@ -3,7 +3,7 @@ package pyboof;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 
-/** Reads and writes one element of any type, refusing values that the type cannot hold. */
+/** Reads and writes elements of any type. A write refuses a value that the type cannot hold; a cast does not. */
 final class Elements {
     private static final double TWO_TO_63 = 0x1p63;
     /** The least magnitude that rounds to infinity in half precision. */
@@ -26,8 +26,7 @@ final class Elements {
         }
         long value = readLong(type, bytes, at);
         if (type == ElementType.UINT64 && value < 0) {
-            // Keeping the lowest bit makes the halved value round as the whole one would.
-            return (double) (value >>> 1 | value & 1) * 2;
+            return (double) halve(value) * 2;
         }
         return value;
     }
@@ -92,12 +91,64 @@ final class Elements {
         if (!fits) {
             throw cannotHold(type, value);
         }
+        writeLowBits(type, bytes, at, value);
+    }
+
+    private static void writeLowBits(ElementType type, ByteBuffer bytes, int at, long value) {
         switch (type.byteSize()) {
             case 1 -> bytes.put(at, (byte) value);
             case 2 -> bytes.putShort(at, (short) value);
             case 4 -> bytes.putInt(at, (int) value);
             default -> bytes.putLong(at, value);
         }
+    }
+
+    /** Converts adjacent elements as NumPy's astype does. */
+    static void cast(ElementType from, ByteBuffer source, int sourceAt, ElementType to, ByteBuffer target, int targetAt,
+            int count) {
+        if (from == to) {
+            target.put(targetAt, source, sourceAt, count * from.byteSize());
+            return;
+        }
+        for (int i = 0; i < count; i++) {
+            int read = sourceAt + i * from.byteSize();
+            int write = targetAt + i * to.byteSize();
+            if (from.isFloat()) {
+                castDouble(to, target, write, readDouble(from, source, read));
+            } else {
+                castLong(to, target, write, readLong(from, source, read), from == ElementType.UINT64);
+            }
+        }
+    }
+
+    private static void castDouble(ElementType type, ByteBuffer bytes, int at, double value) {
+        switch (type) {
+            case FLOAT64 -> bytes.putDouble(at, value);
+            case FLOAT32 -> bytes.putFloat(at, (float) value);
+            case FLOAT16 -> bytes.putShort(
+                    at, toHalf(Math.abs(value) < HALF_OVERFLOW ? value : value * Double.POSITIVE_INFINITY));
+            case BOOL -> bytes.put(at, (byte) (value == 0 ? 0 : 1));
+            case UINT64 -> bytes.putLong(
+                    at, value >= TWO_TO_63 ? (long) (value - TWO_TO_63) | Long.MIN_VALUE : (long) value);
+            default -> writeLowBits(type, bytes, at, (long) value);
+        }
+    }
+
+    private static void castLong(ElementType type, ByteBuffer bytes, int at, long value, boolean isUnsigned) {
+        if (!type.isFloat()) {
+            writeLowBits(type, bytes, at, type == ElementType.BOOL && value != 0 ? 1 : value);
+            return;
+        }
+        boolean isHalved = isUnsigned && value < 0;
+        long signed = isHalved ? halve(value) : value;
+        // Going through double would round a large value twice.
+        double rounded = type == ElementType.FLOAT32 ? (float) signed : (double) signed;
+        castDouble(type, bytes, at, isHalved ? 2 * rounded : rounded);
+    }
+
+    /** Halves an unsigned value. Keeping the lowest bit makes the half round as the whole would. */
+    private static long halve(long unsigned) {
+        return unsigned >>> 1 | unsigned & 1;
     }
 
     private static void require(boolean fits, ElementType type, double value) {

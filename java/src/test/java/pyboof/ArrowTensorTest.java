@@ -157,7 +157,7 @@ class ArrowTensorTest {
         });
         ArrowTensor tensor = counting(FLOAT32, 2, 3);
         assertRefused(IllegalArgumentException.class, "[3, 2]", () -> tensor.copyTo(new Tensor_F32(3, 2)));
-        assertRefused(IllegalArgumentException.class, "FLOAT64", () -> tensor.copyFrom(new Tensor_F64(2, 3)));
+        assertRefused(IllegalArgumentException.class, "[6]", () -> tensor.copyFrom(new Tensor_F64(6)));
     }
 
     @Test

@@ -10,8 +10,8 @@ import org.apache.arrow.vector.ValueVector;
 import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
 import org.apache.arrow.vector.types.pojo.Field;
 import pyboof.ArrowTensor;
-import pyboof.internal.host.Host;
 import pyboof.internal.memory.Memory;
+import pyboof.internal.pins.Pins;
 
 /**
  * Converts between tensors and Arrow Java vectors without copying the elements.
@@ -31,13 +31,13 @@ public final class TensorVectors {
      * Makes a vector on a tensor's memory, with axis 0 as its rows.
      *
      * @param name the vector's name
-     * @param tensor a contiguous, writable ArrowTensor or, where Python hosts the JVM and can pin
-     *     its arrays, a stock tensor
+     * @param tensor a contiguous, writable ArrowTensor, or a stock tensor where {@link
+     *     ArrowTensor#wrap(Tensor)} can share one
      * @param allocator accounts for the memory until the vector is closed
      * @return a primitive vector for rank 1, and otherwise a {@link FixedShapeTensorVector}
      */
     public static FieldVector toVector(String name, ITensor tensor, BufferAllocator allocator) {
-        ArrowTensor shared = offHeap(tensor);
+        ArrowTensor shared = atFixedAddress(tensor);
         Field field = Column.field(name, shared);
         if (shared.isReadOnly()) {
             throw new IllegalArgumentException(
@@ -66,15 +66,19 @@ public final class TensorVectors {
         }
     }
 
-    private static ArrowTensor offHeap(ITensor tensor) {
+    private static ArrowTensor atFixedAddress(ITensor tensor) {
         if (tensor instanceof ArrowTensor arrow) {
             return arrow;
         }
-        if (tensor instanceof Tensor<?> stock && Host.services() != null) {
-            return Host.services().pin(stock);
+        if (!(tensor instanceof Tensor<?> stock)) {
+            throw new IllegalArgumentException("a " + tensor.getClass().getName()
+                    + " has no fixed address. Pass an ArrowTensor or a stock tensor.");
         }
-        throw new IllegalArgumentException("a " + tensor.getClass().getName() + " has no fixed address here. "
-                + "Copy it into an ArrowTensor with copyFrom, or launch the program with pyboof run.");
+        String refusal = Pins.refusal();
+        if (refusal != null) {
+            throw new IllegalArgumentException(refusal);
+        }
+        return ArrowTensor.wrap(stock);
     }
 
     /**

@@ -69,6 +69,35 @@ public record Layout(int[] shape, long[] strides, long offset) {
         return position;
     }
 
+    /** Where the element with this row-major index lies. */
+    public long position(long flatIndex) {
+        long position = offset;
+        long rest = flatIndex;
+        for (int axis = shape.length - 1; axis >= 0; axis--) {
+            position += rest % shape[axis] * strides[axis];
+            rest /= shape[axis];
+        }
+        return position;
+    }
+
+    /** The least position of any element. The layout must not be empty. */
+    public long lowest() {
+        long position = offset;
+        for (int axis = 0; axis < shape.length; axis++) {
+            position += Math.min(0, (shape[axis] - 1) * strides[axis]);
+        }
+        return position;
+    }
+
+    /** How many positions there are from the least to the greatest. The layout must not be empty. */
+    public long extent() {
+        long extent = 1;
+        for (int axis = 0; axis < shape.length; axis++) {
+            extent += (shape[axis] - 1) * Math.abs(strides[axis]);
+        }
+        return extent;
+    }
+
     private long term(int axis, int index) {
         if (index < 0 || index >= shape[axis]) {
             throw outOfRange(axis, index);
@@ -95,14 +124,20 @@ public record Layout(int[] shape, long[] strides, long offset) {
         return axis;
     }
 
+    /** How many elements at a time are adjacent in memory. */
+    public long runLength() {
+        long count = 1;
+        for (int axis = firstContiguousAxis(); axis < shape.length; axis++) {
+            count *= shape[axis];
+        }
+        return count;
+    }
+
     /** Visits every element in row-major order, in runs as long as the layout allows. */
     public <E extends Exception> void forEachRun(Run<E> run) throws E {
         long size = size();
         int outer = firstContiguousAxis();
-        long count = 1;
-        for (int axis = outer; axis < shape.length; axis++) {
-            count *= shape[axis];
-        }
+        long count = runLength();
         int[] coordinate = new int[shape.length];
         for (long done = 0; done < size; done += count) {
             run.accept(position(coordinate), done, count);

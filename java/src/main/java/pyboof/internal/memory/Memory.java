@@ -25,6 +25,8 @@ public final class Memory {
     private final long step;
     private final boolean oneAddressRange;
     private Runnable giveBack;
+    private Object javaArray;
+    private boolean isAllocation;
 
     /** Takes over the windows. They lie in one address range only if one allocation backs them. */
     public Memory(ByteBuffer[] windows, long step, boolean oneAddressRange) {
@@ -45,8 +47,36 @@ public final class Memory {
         return new Memory(windows, STEP, oneAddressRange);
     }
 
+    /** Takes {@code count} elements of {@code width} bytes from a caller's buffer, starting at its position. */
+    public static Memory of(ByteBuffer buffer, long count, int width) {
+        if (!buffer.isDirect()) {
+            throw new IllegalArgumentException(
+                    "this buffer is on the Java heap, and has no fixed address. Use ByteBuffer.allocateDirect.");
+        }
+        ByteBuffer rest = buffer.slice();
+        if (count * width > rest.capacity()) {
+            throw new IllegalArgumentException("this shape and type need " + count * width + " bytes, but the buffer "
+                    + "has " + rest.capacity() + " remaining. Rewind the buffer, or use a smaller shape.");
+        }
+        if (width > 1 && buffer.order() != ByteOrder.nativeOrder()) {
+            throw new IllegalArgumentException("this buffer is " + buffer.order() + ", but tensors are in native "
+                    + "order. Call order(ByteOrder.nativeOrder()) on it before filling it, and on any slice of it.");
+        }
+        if (rest.alignmentOffset(0, width) != 0) {
+            throw new IllegalArgumentException("position " + buffer.position() + " of this buffer is not aligned for "
+                    + "elements of " + width + " bytes. Start at an address that is a multiple of " + width + ".");
+        }
+        return new Memory(new ByteBuffer[] {rest.slice(0, (int) (count * width))}, STEP, true);
+    }
+
     /** Allocates zeroed memory, in pieces that split no row of {@code rowBytes} that fits in one. */
     public static Memory allocate(long size, long rowBytes) {
+        Memory memory = inPieces(size, rowBytes);
+        memory.isAllocation = true;
+        return memory;
+    }
+
+    private static Memory inPieces(long size, long rowBytes) {
         if (size <= LONGEST) {
             return new Memory(new ByteBuffer[] {ByteBuffer.allocateDirect((int) size)}, STEP, true);
         }
@@ -87,6 +117,11 @@ public final class Memory {
         return oneAddressRange;
     }
 
+    /** Whether the two came from different calls of {@link #allocate}, and so surely share no byte. */
+    boolean isAllocatedApartFrom(Memory other) {
+        return this != other && isAllocation && other.isAllocation;
+    }
+
     /** Sets how borrowed memory is given back before it is collected. */
     public void setGiveBack(Runnable action) {
         giveBack = action;
@@ -95,6 +130,16 @@ public final class Memory {
     /** Null unless the memory is borrowed. Only a caller that holds every reference to it may run it. */
     public Runnable giveBack() {
         return giveBack;
+    }
+
+    /** Notes that this memory is the inside of a pinned array. Call it before making a tensor on the memory. */
+    public void setJavaArray(Object array) {
+        javaArray = array;
+    }
+
+    /** The pinned array that this memory is known to be in, or null. */
+    public Object javaArray() {
+        return javaArray;
     }
 
     /** A native-order buffer of bytes that lie in one window. */

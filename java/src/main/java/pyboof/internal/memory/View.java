@@ -14,6 +14,8 @@ import pyboof.ElementType;
  * @param readOnly whether writes are refused
  */
 public record View(Memory memory, ElementType type, Layout layout, boolean readOnly) {
+    /** Java tells a buffer's address only as its remainder by a power of two, of which this is the largest. */
+    private static final int ADDRESS_MODULUS = 1 << 30;
     private static Function<View, ArrowTensor> wrapper;
     private static Function<ArrowTensor, View> opener;
 
@@ -47,6 +49,27 @@ public record View(Memory memory, ElementType type, Layout layout, boolean readO
 
     public long byteSize() {
         return layout.size() * type.byteSize();
+    }
+
+    /**
+     * False only if the two share no byte. Different Memory objects can show the same bytes, so this compares
+     * addresses. It sees only their remainders, and so may suspect views that are apart.
+     */
+    public boolean mayOverlap(View other) {
+        if (layout.size() == 0 || other.layout.size() == 0 || memory.isAllocatedApartFrom(other.memory)) {
+            return false;
+        }
+        if (!memory.isOneAddressRange() || !other.memory.isOneAddressRange()) {
+            return true;
+        }
+        int distance = other.lowestAddress() - lowestAddress();
+        return Math.floorMod(distance, ADDRESS_MODULUS) < layout.extent() * type.byteSize()
+                || Math.floorMod(-distance, ADDRESS_MODULUS) < other.layout.extent() * other.type.byteSize();
+    }
+
+    private int lowestAddress() {
+        long at = layout.lowest() * type.byteSize();
+        return memory.window(at).alignmentOffset(memory.index(at), ADDRESS_MODULUS);
     }
 
     /** Visits every element in row-major order. */

@@ -68,7 +68,7 @@ public record Stock(StockType type, Object array, int start, int[] shape) {
     }
 
     /** A new stock tensor on the array. As a subtensor it throws rather than grow into another. */
-    Tensor<?> header() {
+    public Tensor<?> header() {
         Tensor<?> tensor = type.create();
         tensor.setData(array);
         tensor.startIndex = start;
@@ -76,6 +76,33 @@ public record Stock(StockType type, Object array, int start, int[] shape) {
         tensor.subtensor = true;
         tensor.computeStrides();
         return tensor;
+    }
+
+    private int size() {
+        return (int) Layout.rowMajor(shape, 0).size();
+    }
+
+    /** The shape without axis 0. */
+    public int[] rowShape() {
+        return Arrays.copyOfRange(shape, 1, shape.length);
+    }
+
+    /** A range of axis 0, on the same array. The caller keeps it within the tensor. */
+    public Stock rows(int first, int count) {
+        int[] lengths = shape.clone();
+        lengths[0] = count;
+        return new Stock(type, array, start + first * (size() / shape[0]), lengths);
+    }
+
+    public boolean overlaps(Stock other) {
+        return array == other.array && start < other.start + other.size() && other.start < start + size();
+    }
+
+    /** The same elements in an array of their own. */
+    public Stock duplicate() {
+        Object own = Array.newInstance(type.primitive, size());
+        System.arraycopy(array, start, own, 0, size());
+        return new Stock(type, own, 0, shape);
     }
 
     boolean describes(Tensor<?> tensor) {

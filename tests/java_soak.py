@@ -1,0 +1,39 @@
+"""Soaks the pins that Java takes with no Python, on each qualified JVM."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tools"))
+
+from plain_java import QUALIFIED, java_command
+from support import run
+
+OPTIONS = ["-Xms512m", "-Xmx512m", "-XX:MaxGCPauseMillis=30"]
+GRACE_SECONDS = 90
+
+
+def soak(jvm, seconds):
+    command = [*java_command(jvm, ["jna"], *OPTIONS), "PinSoak", str(seconds)]
+    return run(command, timeout=seconds + GRACE_SECONDS).stdout.strip()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=600, help="for each JVM")
+    parser.add_argument("--collector", action="append", help="by default G1 and Shenandoah")
+    arguments = parser.parse_args()
+    for jvm in QUALIFIED:
+        if arguments.collector and jvm.partition("-")[2] not in arguments.collector:
+            continue
+        try:
+            print(f"plain Java {jvm}: {soak(jvm, arguments.seconds)}", flush=True)
+        except subprocess.TimeoutExpired:
+            sys.exit(f"plain Java {jvm}: FAILED, the process hung and was killed")
+        except AssertionError as error:
+            sys.exit(f"plain Java {jvm}: FAILED with {error}")
+
+
+if __name__ == "__main__":
+    main()
