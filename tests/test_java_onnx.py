@@ -1,14 +1,17 @@
 """OnnxFunction under plain `java`, on models as exporters write them."""
 
 import json
+import re
 from typing import NamedTuple
 
+import java_build
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto
 from onnx.helper import make_node
-from plain_java import run_java
+from plain_java import JVMS, run_java
+from support import ROOT, run
 
 WEIGHTS = np.arange(12, dtype="float32").reshape(4, 3) - 5
 MATMUL = make_node("MatMul", ["x", "w"], ["y"])
@@ -25,12 +28,12 @@ def port(name, shape=("n", 4), element=TensorProto.FLOAT):
     return onnx.helper.make_tensor_value_info(name, element, shape)
 
 
-def model(*nodes, inputs=None, outputs=None, **constants):
+def model(*nodes, inputs=None, outputs=None, ir_version=8, **constants):
     weights = [onnx.numpy_helper.from_array(np.asarray(v), name) for name, v in constants.items()]
     inputs, outputs = inputs or [port("x")], outputs or [port("y", None)]
     graph = onnx.helper.make_graph(nodes, "test", inputs, outputs, weights)
     opsets = [onnx.helper.make_opsetid("", 17), onnx.helper.make_opsetid("own", 1)]
-    return onnx.helper.make_model(graph, opset_imports=opsets, ir_version=8)
+    return onnx.helper.make_model(graph, opset_imports=opsets, ir_version=ir_version)
 
 
 def cast(source, target, element):
@@ -51,7 +54,7 @@ class Case(NamedTuple):
 WORKING = {
     "plain": Case(model(MATMUL, w=WEIGHTS), product),
     "no rows": Case(model(MATMUL, w=WEIGHTS), product, (0, 4)),
-    "any names é": Case(
+    "any names": Case(
         model(
             make_node("Neg", ["input.1"], ["/a/é:0"]),
             inputs=[port("input.1")],
@@ -60,6 +63,8 @@ WORKING = {
         np.negative,
     ),
     "side file": Case(model(MATMUL, w=WEIGHTS), product),
+    "newest format": Case(model(MATMUL, ir_version=14, w=WEIGHTS), product),
+    "newest format, side file": Case(model(MATMUL, ir_version=14, w=WEIGHTS), product),
     "weights as inputs": Case(
         model(MATMUL, inputs=[port("w", (4, 3)), port("x")], w=WEIGHTS), product
     ),
@@ -107,6 +112,7 @@ REFUSED = {
     "empty": Case(b"", ("IO", "not an ONNX model")),
     "cut short": Case(model(MATMUL, w=WEIGHTS).SerializeToString()[:60], ("IO", "damaged")),
     "lost side file": Case(model(MATMUL, w=WEIGHTS), ("IO", "lost side file.data")),
+    "future format": Case(model(NEGATE, ir_version=99), ("IO", "IR version: 99")),
     "unknown operator": Case(model(make_node("Odd", ["x"], ["y"], domain="own")), ("IO", "Odd")),
     "two inputs": Case(
         model(MATMUL, inputs=[port("x"), port("w", (4, 3))]), ("IllegalArgument", "[x, w]")
@@ -138,7 +144,7 @@ CASES = {**WORKING, **REFUSED}
 def listing(tmp_path_factory):
     folder, lines = tmp_path_factory.mktemp("models"), []
     for name, (content, _, shape) in CASES.items():
-        path = folder / f"{name.removesuffix(' é')}.onnx"
+        path = folder / f"{name}.onnx"
         if isinstance(content, bytes):
             path.write_bytes(content)
         elif content is not None:
@@ -173,3 +179,15 @@ def test_threads_sequences_and_misuse(way, tmp_path):
 def test_without_onnxruntime_the_error_names_it(listing):
     printed = run_java("17-G1", [], "OnnxRun", listing).stdout
     assert printed.count("com.microsoft.onnxruntime:onnxruntime") == len(CASES)
+
+
+def test_the_manuals_program(tmp_path, monkeypatch):
+    page = (ROOT / "docs/java-onnx.md").read_text()
+    (source,) = re.findall(r"```java\n(.*?)```", page, re.DOTALL)
+    (tmp_path / "Score.java").write_text(source)
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    jars = java_build.packaged_jars() + java_build.resolve("onnx") + java_build.resolve("jna")
+    command = [*JVMS["17-Shenandoah"], "-cp", java_build.path_of(jars), "Score.java"]
+    printed = run(command, cwd=tmp_path).stdout.splitlines()
+    assert printed == re.findall(r"println.*// (.*)", source)

@@ -5,6 +5,8 @@ import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtSession;
 import deepboof.tensors.Tensor_F32;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -43,28 +45,41 @@ public final class OnnxBenchmark {
                 OrtSession session = OrtEnvironment.getEnvironment().createSession(args[0])) {
             Tensor_F32 ours = new Tensor_F32(
                     IntStream.concat(IntStream.of(shape[0]), IntStream.of(function.getOutputShape())).toArray());
-            float[] theirs = new float[ours.d.length];
+            Tensor_F32 theirs = new Tensor_F32(ours.shape);
+            Call alone = alone(session, input, theirs);
             List<Double> ourTimes = new ArrayList<>();
             List<Double> theirTimes = new ArrayList<>();
             for (int round = Integer.parseInt(args[1]); round > 0; round--) {
                 time(() -> function.forward(input, ours), ourTimes);
-                time(() -> runAlone(session, input, theirs), theirTimes);
+                time(alone, theirTimes);
             }
-            if (!Arrays.equals(ours.d, theirs)) {
+            if (!Arrays.equals(ours.d, theirs.d)) {
                 throw new IllegalStateException("the two results differ");
             }
             System.out.println(median(ourTimes) + " " + median(theirTimes));
         }
     }
 
-    private static void runAlone(OrtSession session, Tensor_F32 input, float[] output) throws OrtException {
-        long[] shape = Arrays.stream(input.shape).asLongStream().toArray();
-        String name = session.getInputNames().iterator().next();
-        OrtEnvironment environment = OrtEnvironment.getEnvironment();
-        try (OnnxTensor tensor = OnnxTensor.createTensor(environment, FloatBuffer.wrap(input.d), shape);
-                OrtSession.Result result = session.run(Map.of(name, tensor))) {
-            ((OnnxTensor) result.get(0)).getFloatBuffer().get(output);
-        }
+    /** The quickest that onnxruntime's API allows: its tensors are made once, on buffers that each call copies. */
+    private static Call alone(OrtSession session, Tensor_F32 input, Tensor_F32 output) throws OrtException {
+        FloatBuffer source = bufferFor(input);
+        FloatBuffer target = bufferFor(output);
+        Map<String, OnnxTensor> inputs = Map.of(session.getInputNames().iterator().next(), bind(source, input));
+        Map<String, OnnxTensor> outputs = Map.of(session.getOutputNames().iterator().next(), bind(target, output));
+        return () -> {
+            source.put(0, input.d);
+            session.run(inputs, outputs).close();
+            target.get(0, output.d);
+        };
+    }
+
+    private static FloatBuffer bufferFor(Tensor_F32 tensor) {
+        return ByteBuffer.allocateDirect(tensor.d.length * Float.BYTES).order(ByteOrder.nativeOrder()).asFloatBuffer();
+    }
+
+    private static OnnxTensor bind(FloatBuffer buffer, Tensor_F32 like) throws OrtException {
+        long[] shape = Arrays.stream(like.shape).asLongStream().toArray();
+        return OnnxTensor.createTensor(OrtEnvironment.getEnvironment(), buffer, shape);
     }
 
     private static void time(Call call, List<Double> seconds) throws OrtException, InterruptedException {

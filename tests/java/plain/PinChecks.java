@@ -4,6 +4,7 @@ import deepboof.tensors.Tensor_F64;
 import deepboof.tensors.Tensor_S32;
 import deepboof.tensors.Tensor_S64;
 import deepboof.tensors.Tensor_U8;
+import java.lang.ref.WeakReference;
 import java.lang.reflect.Array;
 import java.nio.FloatBuffer;
 import java.util.ArrayList;
@@ -28,7 +29,8 @@ public final class PinChecks {
     public static void main(String[] args) {
         List<Runnable> checks = List.of(PinChecks::everyTypeIsShared, PinChecks::aBufferAloneKeepsThePin,
                 PinChecks::aVectorIsShared, PinChecks::compiledLoopsSeeEachWrite, PinChecks::copiesOntoTheSameArray,
-                PinChecks::largeGarbageIsFreed, PinChecks::smallGarbageIsFreed, PinChecks::theCapHolds);
+                PinChecks::largeGarbageIsFreed, PinChecks::aLaterWrapEndsLargePins, PinChecks::smallGarbageIsFreed,
+                PinChecks::theCapHolds);
         for (Runnable check : checks) {
             check.run();
             Checks.awaitNoPins();
@@ -101,11 +103,21 @@ public final class PinChecks {
     }
 
     private static void largeGarbageIsFreed() {
-        for (int mebibytes : new int[] {64, 24}) {
-            for (int i = 0; i < 640 / mebibytes; i++) {
-                ArrowTensor.wrap(new Tensor_U8(mebibytes << 20)).setLong(1, 0);
-            }
+        for (int i = 0; i < 10; i++) {
+            ArrowTensor.wrap(new Tensor_U8(64 << 20)).setLong(1, 0);
         }
+    }
+
+    /** A JVM that is out of memory gives one collection, so that has to be enough. */
+    private static void aLaterWrapEndsLargePins() {
+        Tensor_U8 first = new Tensor_U8(40 << 20);
+        Tensor_U8 second = new Tensor_U8(40 << 20);
+        WeakReference<byte[]> array = new WeakReference<>(first.d);
+        ArrowTensor.wrap(first);
+        first = null;
+        ArrowTensor.wrap(second);
+        System.gc();
+        assert array.refersTo(null);
     }
 
     /** A small tensor in another region than the last one's. */

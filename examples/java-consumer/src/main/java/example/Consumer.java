@@ -9,25 +9,22 @@ import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.FieldVector;
 import pyboof.ArrowTensor;
-import pyboof.ElementType;
 import pyboof.arrow.TensorFiles;
 import pyboof.arrow.TensorVectors;
 
-/** Runs a DeepBoof layer on an off-heap tensor, and passes the result on as Arrow. */
+/** Runs a DeepBoof layer and passes its result on as Arrow, with no copy. */
 public final class Consumer {
     private Consumer() {
     }
 
     public static void main(String[] args) throws IOException {
-        ArrowTensor tensor = ArrowTensor.allocate(ElementType.FLOAT32, 2, 2);
+        Tensor_F32 stock = new Tensor_F32(2, 2);
+        ArrowTensor tensor = ArrowTensor.wrap(stock);
         tensor.floatBuffer().put(new float[] {-1, 2, 3, -4});
 
-        Tensor_F32 stock = new Tensor_F32(2, 2);
-        tensor.copyTo(stock);
         ActivationReLU_F32 relu = new ActivationReLU_F32();
         relu.initialize(2);
         relu.forward(stock, stock);
-        tensor.copyFrom(stock);
 
         try (BufferAllocator allocator = new RootAllocator();
                 FieldVector vector = TensorVectors.toVector("x", tensor, allocator)) {

@@ -1,14 +1,10 @@
 package pyboof.onnx;
 
 import ai.onnxruntime.OnnxTensor;
-import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
-import ai.onnxruntime.OrtLoggingLevel;
 import ai.onnxruntime.OrtSession;
 import ai.onnxruntime.TensorInfo;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Map;
@@ -37,15 +33,8 @@ final class Model {
     }
 
     static Model open(Path file) throws IOException {
-        if (!Files.isRegularFile(file)) {
-            throw new NoSuchFileException(file.toString(), null, "there is no such file. Give an ONNX model's path.");
-        }
-        OrtEnvironment environment = OrtEnvironment.getEnvironment();
-        try (OrtSession.SessionOptions options = new OrtSession.SessionOptions()) {
-            // Failures are thrown, so onnxruntime need not log them as well.
-            options.setSessionLogLevel(OrtLoggingLevel.ORT_LOGGING_LEVEL_FATAL);
-            // By path, so that onnxruntime finds weights that are in a file beside the model.
-            OrtSession session = environment.createSession(file.toAbsolutePath().toString(), options);
+        try {
+            OrtSession session = Sessions.open(file);
             try {
                 return new Model(file, session);
             } catch (OrtException | RuntimeException error) {
@@ -53,12 +42,7 @@ final class Model {
                 throw error;
             }
         } catch (OrtException error) {
-            // An empty file is valid Protobuf.
-            boolean isDamaged = error.getCode() == OrtException.OrtErrorCode.ORT_INVALID_PROTOBUF
-                    || Files.size(file) == 0;
-            String cause = isDamaged ? " is damaged, or is not an ONNX model. "
-                    : " cannot be loaded by onnxruntime " + environment.getVersion() + ". ";
-            throw new IOException(file + cause + error.getMessage(), error);
+            throw Sessions.unloadable(file, error);
         }
     }
 

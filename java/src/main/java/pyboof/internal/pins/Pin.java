@@ -9,11 +9,11 @@ import pyboof.internal.stock.Stock;
 public final class Pin implements AutoCloseable {
     private final Jni jni;
     private final Regions regions;
-    private final Stock stock;
     private final long address;
     private final Regions.Span span;
     private final boolean addsRegions;
-    private boolean closed;
+    /** Null once closed. A cleaner may hold a closed pin for a while, and must not keep the array alive. */
+    private Stock stock;
 
     Pin(Jni jni, Regions regions, Stock stock) {
         this.jni = jni;
@@ -51,9 +51,9 @@ public final class Pin implements AutoCloseable {
 
     @Override
     public synchronized void close() {
-        if (!closed) {
-            closed = true;
+        if (stock != null) {
             jni.unpin(stock.array(), address);
+            stock = null;
             regions.remove(span);
         }
     }
