@@ -147,7 +147,7 @@ def test_java_finds_its_column_after_others_of_any_kind(tmp_path, files):
     with pa.ipc.new_file(tmp_path / "t", table.schema) as writer:
         writer.write_table(table)
     assert pb.tensor(files.read(tmp_path / "t", "y")).tolist() == [3, 4]
-    for column, message in [(None, r"\[y, z\]"), ("z", "nulls")]:
+    for column, message in [(None, r"\[x, y, z\]"), ("z", "nulls")]:
         with pytest.raises(java("java.io.IOException"), match=message):
             files.read(tmp_path / "t", column)
 

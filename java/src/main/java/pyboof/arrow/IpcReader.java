@@ -4,195 +4,221 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
+import java.nio.channels.FileChannel.MapMode;
 import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Objects;
 import org.apache.arrow.flatbuf.Block;
-import org.apache.arrow.flatbuf.Endianness;
+import org.apache.arrow.flatbuf.DictionaryBatch;
 import org.apache.arrow.flatbuf.Footer;
 import org.apache.arrow.flatbuf.Message;
 import org.apache.arrow.flatbuf.MessageHeader;
-import org.apache.arrow.flatbuf.RecordBatch;
-import org.apache.arrow.vector.TypeLayout;
-import org.apache.arrow.vector.types.pojo.ArrowType;
-import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.arrow.vector.types.pojo.Schema;
-import pyboof.internal.memory.Layout;
+import org.apache.arrow.flatbuf.MetadataVersion;
+import org.apache.arrow.flatbuf.Schema;
 
-/** Finds where one column's elements lie in an Arrow IPC file. Arrow Java's own reader only copies. */
+/**
+ * Finds the schema and the record batches of an Arrow IPC file or stream. Arrow Java's own readers
+ * cannot map, hold every column of a batch at once, and allocate whatever the metadata asks for.
+ *
+ * <p>Here and in the classes that this one leads to, a fault in the content is an
+ * IllegalArgumentException, which {@link ColumnReader} turns into an IOException that names the file.
+ */
 final class IpcReader {
     static final byte[] MAGIC = "ARROW1".getBytes(StandardCharsets.US_ASCII);
-    private static final int TAIL = Integer.BYTES + MAGIC.length;
+    static final String CONVERT = "Convert it in Python: pyboof.save(\"new.arrow\", pyboof.load(path)).";
+    static final int ALIGNMENT = 8;
 
-    /**
-     * One record batch's part of the column.
-     *
-     * @param position where its elements start in the file
-     * @param rows how many rows it has
-     */
-    record Extent(long position, long rows) {
+    private static final int CONTINUATION = -1;
+    private static final int TAIL = Integer.BYTES + MAGIC.length;
+    private static final int MOST_METADATA_ON_HEAP = 1 << 20;
+
+    /** A message, and where its body starts. The message is null at a stream's end marker. */
+    private record Frame(Message message, long body) {
     }
 
     private final FileChannel file;
+    private final IpcSchema schema;
+    /** Null for a stream. */
     private final Footer footer;
-    private final List<Field> fields;
-    private final int index;
-    private final Column column;
+    /** Where the messages end. */
+    private long end;
+    /** The bytes taken up by the messages read so far. In a stream, that is where the next one starts. */
+    private long consumed;
+    private int nextBlock;
 
-    IpcReader(FileChannel file, String name) throws IOException {
+    IpcReader(FileChannel file) throws IOException {
         this.file = file;
-        long size = file.size();
-        if (size < 2L * TAIL || !read(0, MAGIC.length).equals(ByteBuffer.wrap(MAGIC))) {
-            throw new IllegalArgumentException("it is not an Arrow IPC file. Convert it with pyboof.save.");
-        }
-        if (!read(size - MAGIC.length, MAGIC.length).equals(ByteBuffer.wrap(MAGIC))) {
-            throw new IllegalArgumentException("it is truncated.");
-        }
-        int footerLength = read(size - TAIL, Integer.BYTES).getInt();
-        footer = Footer.getRootAsFooter(read(size - TAIL - footerLength, footerLength));
-        if (footer.schema().endianness() != Endianness.Little || ByteOrder.nativeOrder() != ByteOrder.LITTLE_ENDIAN) {
-            throw new IllegalArgumentException("it or this machine is big-endian. Convert it with pyboof.save.");
-        }
-        int[] fieldsLeft = {footerLength};
-        for (int i = 0; i < footer.schema().fieldsLength(); i++) {
-            checkNesting(footer.schema().fields(i), 0, fieldsLeft);
-        }
-        fields = Schema.convertSchema(footer.schema()).getFields();
-        index = choose(name);
-        column = Column.of(fields.get(index));
-    }
-
-    /** Damaged offsets can make a field its own child. */
-    private static void checkNesting(org.apache.arrow.flatbuf.Field field, int depth, int[] fieldsLeft) {
-        if (depth >= Layout.MOST_AXES || --fieldsLeft[0] < 0) {
-            throw new IllegalArgumentException("its schema nests deeper than " + Layout.MOST_AXES + " or is damaged.");
-        }
-        for (int i = 0; i < field.childrenLength(); i++) {
-            checkNesting(field.children(i), depth + 1, fieldsLeft);
+        end = file.size();
+        ByteBuffer head = read(0, (int) Math.min(end, ALIGNMENT));
+        if (startsWith(head, "ARROW1")) {
+            footer = readFooter();
+            schema = new IpcSchema(footer.schema());
+        } else {
+            requireStream(head);
+            footer = null;
+            schema = new IpcSchema(readStreamSchema());
+            requireWholeStream();
         }
     }
 
-    private int choose(String name) {
-        List<String> candidates = new ArrayList<>();
-        List<Integer> found = new ArrayList<>();
-        for (int i = 0; i < fields.size(); i++) {
-            if (Column.of(fields.get(i)) != null) {
-                candidates.add(fields.get(i).getName());
-                if (name == null || name.equals(fields.get(i).getName())) {
-                    found.add(i);
-                }
-            }
-        }
-        if (found.size() != 1) {
-            throw new IllegalArgumentException("it has " + found.size() + " tensor columns"
-                    + (name == null ? "" : " called " + name) + ". Name one of " + candidates + ".");
-        }
-        return found.get(0);
+    static IllegalArgumentException damaged(String how) {
+        return new IllegalArgumentException("it is truncated or damaged: " + how + ".");
     }
 
-    Column column() {
-        return column;
+    private static boolean startsWith(ByteBuffer bytes, String magic) {
+        return StandardCharsets.ISO_8859_1.decode(bytes.duplicate()).toString().startsWith(magic);
     }
 
-    /** The batches that have rows. */
-    List<Extent> extents() throws IOException {
-        List<Extent> extents = new ArrayList<>();
-        for (int i = 0; i < footer.recordBatchesLength(); i++) {
-            Extent extent = extent(footer.recordBatches(i));
-            if (extent.rows() > 0) {
-                extents.add(extent);
-            }
+    private void requireStream(ByteBuffer head) {
+        if (startsWith(head, "PAR1")) {
+            throw unsupported("a Parquet file");
         }
-        return extents;
+        if (startsWith(head, "\u0093NUMPY")) {
+            throw unsupported("a NumPy .npy file");
+        }
+        if (startsWith(head, "FEA1")) {
+            throw new IllegalArgumentException("it is a Feather version 1 file. Write it again as version 2.");
+        }
+        // A stream has no magic. Before Arrow 0.15 it had no marker either, and began with a padded length.
+        int first = head.remaining() < ALIGNMENT ? 0 : head.getInt(0);
+        if (first != CONTINUATION && (first % ALIGNMENT != Integer.BYTES || first > end)) {
+            throw new IllegalArgumentException("it is not an Arrow IPC file or stream. Write one with pyboof.save.");
+        }
     }
 
-    private Extent extent(Block block) throws IOException {
-        ByteBuffer metadata = read(block.offset(), block.metaDataLength());
-        if (metadata.getInt() == -1) {
-            metadata.getInt();  // The length follows a marker in all but the oldest files.
+    private static IllegalArgumentException unsupported(String format) {
+        return new IllegalArgumentException("it is " + format + ", and Java reads only Arrow's columns. " + CONVERT);
+    }
+
+    private Footer readFooter() throws IOException {
+        if (end < ALIGNMENT + TAIL || !read(end - MAGIC.length, MAGIC.length).equals(ByteBuffer.wrap(MAGIC))) {
+            throw damaged("it has no footer");
         }
-        Message message = Message.getRootAsMessage(metadata);
-        if (message.headerType() != MessageHeader.RecordBatch) {
-            throw new IllegalArgumentException("its footer points at something other than a record batch.");
+        int length = read(end - TAIL, Integer.BYTES).getInt();
+        ByteBuffer bytes = read(end - TAIL - length, length);
+        end -= TAIL + length;
+        return Footer.getRootAsFooter(bytes);
+    }
+
+    private Schema readStreamSchema() throws IOException {
+        Message message = nextInStream().message();
+        if (message != null && message.headerType() == MessageHeader.Tensor) {
+            throw unsupported("an Arrow tensor message");
         }
-        RecordBatch batch = (RecordBatch) message.header(new RecordBatch());
-        if (batch.compression() != null) {
-            throw new IllegalArgumentException("it is compressed. Convert it with pyboof.save.");
+        if (message == null || message.headerType() != MessageHeader.Schema) {
+            throw damaged("its stream does not start with a schema");
         }
-        Cursor cursor = new Cursor(batch);
-        fields.subList(0, index).forEach(cursor::skip);
-        long count = batch.length();
-        for (int size : column.listSizes()) {
-            cursor.enter(count);
-            count = Math.multiplyExact(count, size);
+        return (Schema) message.header(new Schema());
+    }
+
+    /** One wrong length shifts all that follows it, so no row is given out before every length has added up. */
+    private void requireWholeStream() throws IOException {
+        long afterSchema = consumed;
+        Frame frame;
+        do {
+            frame = nextInStream();
+        } while (frame.message() != null);
+        consumed = afterSchema;
+    }
+
+    IpcSchema schema() {
+        return schema;
+    }
+
+    /** The next record batch, or null after the last, when this must not be called again. */
+    IpcBatch nextBatch() throws IOException {
+        Frame frame = footer == null ? nextInStream() : nextInFooter();
+        while (footer == null && isDictionary(frame.message())) {
+            frame = nextInStream();
         }
-        cursor.enter(count);
-        long needed = column.byteSize(batch.length());
-        long position = Math.addExact(block.offset() + block.metaDataLength(), cursor.values().offset());
-        if (cursor.values().length() < needed || cursor.values().offset() < 0 || needed > file.size() - position) {
-            throw new IllegalArgumentException("its metadata declares " + needed + " bytes that it does not have.");
+        if (frame.message() == null) {
+            return null;
         }
-        return new Extent(position, batch.length());
+        if (frame.message().headerType() != MessageHeader.RecordBatch) {
+            throw damaged("it has another message where a record batch should be");
+        }
+        return new IpcBatch(file, frame.message(), frame.body());
+    }
+
+    private boolean isDictionary(Message message) {
+        return message != null && message.headerType() == MessageHeader.DictionaryBatch
+                && schema.hasDictionary(((DictionaryBatch) message.header(new DictionaryBatch())).id());
+    }
+
+    private Frame nextInStream() throws IOException {
+        // The format lets a writer leave the marker out, but then a stream that was cut looks whole.
+        if (consumed == end) {
+            throw new IllegalArgumentException(
+                    "its Arrow stream has no end marker, so it is truncated or still being written.");
+        }
+        Frame frame = frameAt(consumed);
+        if (frame.message() != null) {
+            consumed = frame.body() + frame.message().bodyLength();
+        } else if (frame.body() != end) {
+            throw damaged(end - frame.body() + " bytes follow the end of its stream");
+        }
+        return frame;
+    }
+
+    private Frame nextInFooter() throws IOException {
+        if (nextBlock == footer.recordBatchesLength()) {
+            return new Frame(null, end);
+        }
+        Block block = footer.recordBatches(nextBlock++);
+        Frame frame = frameAt(block.offset());
+        if (frame.message() == null || frame.body() - block.offset() != block.metaDataLength()
+                || frame.message().bodyLength() > block.bodyLength()) {
+            throw damaged("its footer disagrees with a record batch");
+        }
+        // A footer that names one batch many times would make a small file fill the memory.
+        consumed += block.metaDataLength() + frame.message().bodyLength();
+        if (consumed > end) {
+            throw damaged("its record batches overlap");
+        }
+        return frame;
+    }
+
+    private Frame frameAt(long position) throws IOException {
+        long start = position + Integer.BYTES;
+        int length = read(position, Integer.BYTES).getInt();
+        if (length == CONTINUATION) {
+            length = read(start, Integer.BYTES).getInt();
+            start += Integer.BYTES;
+        }
+        if (length == 0) {
+            return new Frame(null, start);
+        }
+        Message message = Message.getRootAsMessage(read(start, length));
+        if (message.version() != MetadataVersion.V4 && message.version() != MetadataVersion.V5) {
+            throw new IllegalArgumentException("it has metadata version V" + (message.version() + 1)
+                    + ", but only V4 and V5 are known. Write it again with a current Arrow library.");
+        }
+        requireInside(start + length, message.bodyLength());
+        return new Frame(message, start + length);
+    }
+
+    private void requireInside(long position, long length) {
+        if (position < 0 || length < 0 || length > end - position) {
+            throw damaged("its metadata points outside the file");
+        }
     }
 
     private ByteBuffer read(long position, int length) throws IOException {
-        if (position < 0 || length < 0 || length > file.size() - position) {
-            throw new IllegalArgumentException("its metadata points outside the file, so it is damaged.");
+        requireInside(position, length);
+        // A damaged length can be as large as the file, and mapping that much costs nothing.
+        if (length > MOST_METADATA_ON_HEAP) {
+            return file.map(MapMode.READ_ONLY, position, length).order(ByteOrder.LITTLE_ENDIAN);
         }
         ByteBuffer bytes = ByteBuffer.allocate(length).order(ByteOrder.LITTLE_ENDIAN);
         readFully(file, bytes, position);
         return bytes.flip();
     }
 
+    /** Fills what remains of a buffer. */
     static void readFully(FileChannel file, ByteBuffer bytes, long position) throws IOException {
+        int start = bytes.position();
         while (bytes.hasRemaining()) {
-            if (file.read(bytes, position + bytes.position()) < 0) {
-                throw new IllegalArgumentException("it is truncated.");
+            if (file.read(bytes, position + bytes.position() - start) < 0) {
+                throw damaged("it became shorter while it was being read");
             }
-        }
-    }
-
-    /** Walks a batch's flat lists of field nodes and buffers. */
-    private static final class Cursor {
-        private final RecordBatch batch;
-        private int node;
-        private int buffer;
-        private int view;
-
-        Cursor(RecordBatch batch) {
-            this.batch = batch;
-        }
-
-        void skip(Field field) {
-            node++;
-            if (field.getDictionary() != null) {
-                buffer += 2;
-                return;
-            }
-            ArrowType type = field.getType() instanceof ArrowType.ExtensionType e ? e.storageType() : field.getType();
-            buffer += TypeLayout.getTypeBufferCount(type);
-            if (type instanceof ArrowType.Utf8View || type instanceof ArrowType.BinaryView) {
-                buffer += Math.toIntExact(batch.variadicBufferCounts(view++));
-            }
-            field.getChildren().forEach(this::skip);
-        }
-
-        /** Passes one level of the column, and its validity buffer. */
-        void enter(long count) {
-            if (node >= batch.nodesLength() || batch.nodes(node).length() < count) {
-                throw new IllegalArgumentException("its metadata declares " + count + " values that it does not have.");
-            }
-            if (batch.nodes(node).nullCount() != 0) {
-                throw new IllegalArgumentException(
-                        "it has nulls, and a tensor cannot. Convert it with pyboof.load's fill_null and pyboof.save.");
-            }
-            node++;
-            buffer++;
-        }
-
-        org.apache.arrow.flatbuf.Buffer values() {
-            return batch.buffers(Objects.checkIndex(buffer, batch.buffersLength()));
         }
     }
 }

@@ -12,19 +12,33 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import pyboof.ArrowTensor;
-import pyboof.arrow.IpcReader.Extent;
-import pyboof.internal.memory.Memory;
-import pyboof.internal.memory.View;
+import pyboof.internal.OptionalJars;
 
 /**
- * Reads, maps and writes uncompressed Arrow IPC files, as Python's {@code pyboof.save} writes them.
+ * Reads Arrow IPC files and streams, Feather included, and maps and writes the uncompressed files
+ * that Python's {@code pyboof.save} writes.
  *
- * <p>A column holds numbers or bools with no nulls: bare, in fixed-size lists or as {@link
- * FixedShapeTensorType}. Where a method takes a column's name, null means the only such column. A
- * file that is foreign, damaged or unsuitable gives an {@link IOException} that names it.
+ * <p>A tensor column holds numbers or bools with no nulls: bare, in lists of equal length or as
+ * {@link FixedShapeTensorType}. Where a method takes a column's name, null means the only such column
+ * apart from a pandas index. A file that is foreign, damaged or unsuitable gives an
+ * {@link IOException} that names it.
  */
 public final class TensorFiles {
+    // This class mentions no type of Arrow Java's, so that it loads without the jars and can ask for them.
     private TensorFiles() {
+    }
+
+    /**
+     * Lists the columns whose types can hold tensors, apart from a pandas index. No rows are read.
+     *
+     * @param path the file
+     * @return their names, in the file's order
+     * @throws IOException if the file cannot be read
+     */
+    public static List<String> columns(Path path) throws IOException {
+        requireArrow();
+        requireRegular(path);
+        return ColumnReader.names(path);
     }
 
     /**
@@ -36,11 +50,31 @@ public final class TensorFiles {
      * @throws IOException if the file cannot be read
      */
     public static ArrowTensor read(Path path, String column) throws IOException {
-        return open(path, column, null);
+        try (ColumnReader reader = open(path, column, false)) {
+            return reader.read(Long.MAX_VALUE);
+        }
     }
 
     /**
-     * Maps a column of a file that has one batch. The mapping ends when the tensor is collected.
+     * Reads a column a few rows at a time, in memory that does not grow with the file.
+     *
+     * @param path the file
+     * @param column the column's name, or null
+     * @param rows the length of each batch but the last, which has the rest
+     * @return the batches, for a for-each loop; close them if the loop may stop early
+     * @throws IOException if the file cannot be opened or has no such column
+     */
+    public static TensorBatches batches(Path path, String column, int rows) throws IOException {
+        if (rows < 1) {
+            throw new IllegalArgumentException("rows is " + rows + ", but it must be 1 or more.");
+        }
+        open(path, column, false).close(); // A wrong file or name is reported here, not in the loop.
+        return new TensorBatches(path, column, rows);
+    }
+
+    /**
+     * Maps a column of an uncompressed file that has one batch. The mapping ends when the tensor is
+     * collected.
      *
      * @param path the file
      * @param column the column's name, or null
@@ -52,54 +86,15 @@ public final class TensorFiles {
         if (mode != MapMode.READ_ONLY && mode != MapMode.READ_WRITE) {
             throw new IllegalArgumentException("mode is " + mode + ". Use READ_ONLY or READ_WRITE.");
         }
-        return open(path, column, mode);
+        try (ColumnReader reader = open(path, column, mode == MapMode.READ_WRITE)) {
+            return reader.map(mode);
+        }
     }
 
-    private static ArrowTensor open(Path path, String name, MapMode mode) throws IOException {
+    static ColumnReader open(Path path, String column, boolean writable) throws IOException {
+        requireArrow();
         requireRegular(path);
-        StandardOpenOption access = mode == MapMode.READ_WRITE ? StandardOpenOption.WRITE : StandardOpenOption.READ;
-        try (FileChannel file = FileChannel.open(path, StandardOpenOption.READ, access)) {
-            IpcReader reader = new IpcReader(file, name);
-            Column column = reader.column();
-            List<Extent> extents = reader.extents();
-            if (mode == null) {
-                return column.logical(gather(file, column, extents));
-            }
-            if (extents.size() > 1 || column.bitPacked()) {
-                throw new IllegalArgumentException("it has several batches or packed bools, so it cannot be mapped. "
-                        + "Use read, or write it again first.");
-            }
-            return column.logical(mapped(file, column, extents.isEmpty() ? new Extent(0, 0) : extents.get(0), mode));
-        } catch (IllegalArgumentException error) {
-            throw new IOException("cannot read " + path + ": " + error.getMessage(), error);
-        } catch (RuntimeException error) {
-            // Flatbuffers are not verified in Java, so damage shows as any unchecked exception.
-            throw new IOException("cannot read " + path + ": its metadata is damaged. " + error, error);
-        }
-    }
-
-    private static ArrowTensor mapped(FileChannel file, Column column, Extent extent, MapMode mode) throws IOException {
-        Memory memory = Memory.over(column.byteSize(extent.rows()), false,
-                (start, length) -> file.map(mode, extent.position() + start, length));
-        return column.rows(memory, extent.rows(), mode == MapMode.READ_ONLY);
-    }
-
-    private static ArrowTensor gather(FileChannel file, Column column, List<Extent> extents) throws IOException {
-        long rows = extents.stream().mapToLong(Extent::rows).sum();
-        ArrowTensor all = ArrowTensor.allocate(column.type(), column.physical(rows).shape());
-        int done = 0;
-        for (Extent extent : extents) {
-            View part = View.of(all.slice(0, done, done + (int) extent.rows()));
-            done += (int) extent.rows();
-            if (column.bitPacked()) {
-                View.of(mapped(file, column, extent, MapMode.READ_ONLY)).copyInto(part);
-            } else {
-                int width = column.type().byteSize();
-                part.<IOException>forEachPiece((window, byteIndex, flatIndex, count) -> IpcReader.readFully(
-                        file, window.slice(byteIndex, count * width), extent.position() + flatIndex * width));
-            }
-        }
-        return all;
+        return ColumnReader.open(path, column, writable);
     }
 
     /**
@@ -122,6 +117,7 @@ public final class TensorFiles {
      * @throws IOException if the file cannot be written
      */
     public static void write(Path path, Map<String, ArrowTensor> columns) throws IOException {
+        requireArrow();
         IpcWriter writer = new IpcWriter(columns);
         requireRegular(path);
         boolean exists = Files.exists(path);
@@ -139,6 +135,13 @@ public final class TensorFiles {
         } finally {
             Files.deleteIfExists(scratch);
         }
+    }
+
+    private static void requireArrow() {
+        String artifact = "org.apache.arrow:arrow-vector";
+        OptionalJars.require("org.apache.arrow.vector.types.pojo.Field", artifact, "TensorFiles");
+        OptionalJars.require(
+                "org.apache.arrow.flatbuf.Message", artifact + " with its own dependencies", "TensorFiles");
     }
 
     /** Opening a pipe could block for ever. */

@@ -1,5 +1,6 @@
 /**
  * Tensors as Arrow Java vectors and as Arrow files. This package alone needs {@code arrow-vector}
- * and {@code arrow-memory-unsafe} on the class path.
+ * on the class path. Vectors also need {@code arrow-memory-unsafe}, and compressed files
+ * {@code arrow-compression}.
  */
 package pyboof.arrow;

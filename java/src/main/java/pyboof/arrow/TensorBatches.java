@@ -1,0 +1,129 @@
+package pyboof.arrow;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.lang.ref.Cleaner;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.Set;
+import java.util.WeakHashMap;
+import pyboof.ArrowTensor;
+
+/**
+ * A column of a file, a few rows at a time, as {@link TensorFiles#batches} gives it.
+ *
+ * <p>Each loop opens the file and reads it from the first row. The file is closed when the loop runs
+ * out or fails. After a {@code break} it is closed by {@link #close}, or else when the iterator is
+ * collected. A fault that is met on the way is an {@link UncheckedIOException}.
+ */
+public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable {
+    private static final Cleaner CLEANER = Cleaner.create();
+
+    private final Path path;
+    private final String column;
+    private final int rows;
+    private final Set<Pass> passes = Collections.newSetFromMap(new WeakHashMap<>());
+    private volatile boolean closed;
+
+    TensorBatches(Path path, String column, int rows) {
+        this.path = path;
+        this.column = column;
+        this.rows = rows;
+    }
+
+    /** {@return the batches from the first on, each in new, writable memory that may be kept} */
+    @Override
+    public synchronized Iterator<ArrowTensor> iterator() {
+        requireOpen();
+        try {
+            Pass pass = new Pass(TensorFiles.open(path, column, false));
+            passes.add(pass);
+            return pass;
+        } catch (IOException error) {
+            throw unchecked(error);
+        }
+    }
+
+    /** Closes the file for every loop. The batches that were read stay valid. */
+    @Override
+    public synchronized void close() {
+        closed = true;
+        List.copyOf(passes).forEach(Pass::end);
+    }
+
+    private void requireOpen() {
+        if (closed) {
+            throw new IllegalStateException("the batches of " + path + " are closed. Read them inside the try block.");
+        }
+    }
+
+    private static UncheckedIOException unchecked(IOException error) {
+        return new UncheckedIOException(error.getMessage(), error);
+    }
+
+    /** Static, because a cleaning action that referred to its pass would keep the pass alive. */
+    private static Runnable closing(ColumnReader reader) {
+        return () -> {
+            try {
+                reader.close();
+            } catch (IOException error) {
+                throw unchecked(error);
+            }
+        };
+    }
+
+    /** One loop over the file. */
+    private final class Pass implements Iterator<ArrowTensor> {
+        private final ColumnReader reader;
+        private final Cleaner.Cleanable closer;
+        private boolean ended;
+        private IOException failure;
+
+        Pass(ColumnReader reader) {
+            this.reader = reader;
+            closer = CLEANER.register(this, closing(reader));
+        }
+
+        @Override
+        public synchronized boolean hasNext() {
+            requireOpen();
+            if (failure != null) {
+                throw unchecked(failure); // Answering false would make a damaged file look whole.
+            }
+            try {
+                if (!ended && !reader.hasRows()) {
+                    end();
+                }
+                return !ended;
+            } catch (IOException error) {
+                throw fail(error);
+            }
+        }
+
+        @Override
+        public synchronized ArrowTensor next() {
+            if (!hasNext()) {
+                throw new NoSuchElementException("there are no more batches in " + path + ".");
+            }
+            try {
+                return reader.read(rows);
+            } catch (IOException error) {
+                throw fail(error);
+            }
+        }
+
+        private UncheckedIOException fail(IOException error) {
+            failure = error;
+            end();
+            return unchecked(error);
+        }
+
+        synchronized void end() {
+            ended = true;
+            closer.clean();
+        }
+    }
+}
