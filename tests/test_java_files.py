@@ -280,6 +280,29 @@ def test_batches_fit_in_less_memory_than_one_record_batch(tmp_path):
     assert [bool(re.search("IOException.*batches", line)) for line in printed[1::2]] == [True] * 3
 
 
+def test_dropped_batches_do_not_pile_up(tmp_path):
+    """The heap's limit is also that of direct memory, so here nothing forces a collection."""
+    source = """
+    import java.lang.management.BufferPoolMXBean;
+    import java.lang.management.ManagementFactory;
+    import java.nio.file.Path;
+    import pyboof.arrow.TensorFiles;
+
+    public class Epochs {
+        public static void main(String[] args) throws Exception {
+            for (int epoch = 0; epoch < 50; epoch++) {
+                TensorFiles.batches(Path.of("rows"), null, 1).forEach(batch -> { });
+            }
+            var pools = ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class);
+            System.out.println(pools.stream().mapToLong(BufferPoolMXBean::getMemoryUsed).sum());
+        }
+    }
+    """
+    pb.save(tmp_path / "rows", pb.zeros((8, 1 << 20), "uint8"))
+    (held,) = run_java(tmp_path, source, arrow_jars(), "-Xmx2g", "-Xmn32m", "-XX:+UseSerialGC")
+    assert int(held) < 150 << 20
+
+
 @pytest.mark.parametrize("missing", ["arrow-vector", "arrow-compression"])
 def test_a_missing_jar_is_named(tmp_path, missing):
     for compression in (None, "lz4", "zstd"):

@@ -19,6 +19,8 @@ import org.apache.arrow.vector.types.pojo.FieldType;
 final class FileColumn {
     /** Hugging Face's Array2D to Array5D are plain nested lists under another name. */
     private static final Pattern HUGGING_FACE = Pattern.compile("datasets\\.features\\..*Array\\dDExtensionType");
+    /** What decoding puts in place of bytes that are not UTF-8. */
+    private static final char NOT_UTF_8 = '\uFFFD';
     private static final int UNKNOWN = -1;
 
     /**
@@ -53,6 +55,16 @@ final class FileColumn {
         this.position = position;
         levels = levels(schema.fields().get(position));
         lengths = declaredLengths(levels);
+        levels.forEach(level -> requireWholeExtension(level.getMetadata()));
+    }
+
+    /** A garbled key would lose the shape or the permutation in silence. */
+    private static void requireWholeExtension(Map<String, String> metadata) {
+        String text = metadata.get(ExtensionType.EXTENSION_METADATA_KEY_METADATA);
+        boolean named = metadata.containsKey(ExtensionType.EXTENSION_METADATA_KEY_NAME);
+        if (text != null && (!named || text.indexOf(NOT_UTF_8) >= 0)) {
+            throw IpcReader.damaged("a column's extension type has no name, or metadata that is not UTF-8");
+        }
     }
 
     private static List<Field> levels(Field top) {

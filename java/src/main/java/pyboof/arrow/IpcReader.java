@@ -140,7 +140,8 @@ final class IpcReader {
 
     private boolean isDictionary(Message message) {
         return message != null && message.headerType() == MessageHeader.DictionaryBatch
-                && schema.hasDictionary(((DictionaryBatch) message.header(new DictionaryBatch())).id());
+                && message.header(new DictionaryBatch()) instanceof DictionaryBatch batch
+                && schema.hasDictionary(batch.id());
     }
 
     private Frame nextInStream() throws IOException {

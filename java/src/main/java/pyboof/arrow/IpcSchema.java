@@ -48,7 +48,7 @@ final class IpcSchema {
             default -> throw IpcReader.damaged("its byte order is neither little-endian nor big-endian");
         };
         metadata = decode(schema.customMetadataLength(), schema::customMetadata);
-        for (int i = 0; i < schema.fieldsLength(); i++) {
+        for (int i = 0; i < length(schema.fieldsLength()); i++) {
             fields.add(decode(schema.fields(i), 0));
         }
     }
@@ -89,7 +89,7 @@ final class IpcSchema {
             dictionaries.add(dictionary.getId());
         }
         List<Field> children = new ArrayList<>();
-        for (int i = 0; i < field.childrenLength(); i++) {
+        for (int i = 0; i < length(field.childrenLength()); i++) {
             children.add(decode(field.children(i), depth + 1));
         }
         Map<String, String> entries = decode(field.customMetadataLength(), field::customMetadata);
@@ -98,7 +98,7 @@ final class IpcSchema {
 
     private Map<String, String> decode(int count, IntFunction<KeyValue> entries) {
         Map<String, String> decoded = new HashMap<>();
-        for (int i = 0; i < count; i++) {
+        for (int i = 0; i < length(count); i++) {
             KeyValue entry = entries.apply(i);
             String key = entry.key();
             ByteBuffer value = entry.valueAsByteBuffer();
@@ -109,6 +109,13 @@ final class IpcSchema {
             decoded.put(counted(key), counted(StandardCharsets.UTF_8.decode(value).toString()));
         }
         return decoded;
+    }
+
+    private static int length(int stored) {
+        if (stored < 0) {
+            throw IpcReader.damaged("its schema has a list of " + stored + " entries");
+        }
+        return stored;
     }
 
     private String counted(String text) {

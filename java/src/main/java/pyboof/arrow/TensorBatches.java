@@ -21,6 +21,7 @@ import pyboof.ArrowTensor;
  */
 public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable {
     private static final Cleaner CLEANER = Cleaner.create();
+    private static final int BALLAST_BYTES = 1 << 16;
 
     private final Path path;
     private final String column;
@@ -81,6 +82,8 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
         private final Cleaner.Cleanable closer;
         private boolean ended;
         private IOException failure;
+        /** Volatile, so that the compiler cannot leave the allocations out. */
+        private volatile byte[] ballast;
 
         Pass(ColumnReader reader) {
             this.reader = reader;
@@ -109,9 +112,22 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
                 throw new NoSuchElementException("there are no more batches in " + path + ".");
             }
             try {
-                return reader.read(rows);
+                ArrowTensor batch = reader.read(rows);
+                paceCollector(batch.size() * batch.elementType().byteSize());
+                return batch;
             } catch (IOException error) {
                 throw fail(error);
+            }
+        }
+
+        /**
+         * Dropped batches would pile up by the gigabyte: only a collection frees their native memory,
+         * and only the heap filling up starts one. So each batch also makes its weight in heap garbage,
+         * which brings on cheap young collections where System.gc() would stop the program for full ones.
+         */
+        private void paceCollector(long bytes) {
+            for (long left = bytes; left > 0; left -= BALLAST_BYTES) {
+                ballast = new byte[(int) Math.min(left, BALLAST_BYTES)];
             }
         }
 

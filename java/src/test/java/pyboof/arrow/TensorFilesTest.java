@@ -11,6 +11,7 @@ import static pyboof.Samples.counting;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -79,6 +80,21 @@ class TensorFilesTest {
         TensorFiles.write(path, counting(FLOAT32, 1));
         assertEquals(-1, watcher.getDouble(1, 2));
         assertTrue(watcher.isReadOnly());
+    }
+
+    @Test
+    void batchesAreCopiesThatOutliveTheFilesReplacement() throws IOException {
+        ArrowTensor whole = counting(FLOAT32, 5, 3);
+        TensorFiles.write(path, whole);
+        assertEquals(List.of("x"), TensorFiles.columns(path));
+        List<ArrowTensor> kept = new ArrayList<>();
+        for (ArrowTensor batch : TensorFiles.batches(path, null, 3)) {
+            kept.add(batch);
+            TensorFiles.write(path, counting(FLOAT32, 1));
+        }
+        assertEquals(List.of(whole.slice(0, 0, 3), whole.slice(0, 3, 5)), kept);
+        assertEquals(counting(FLOAT32, 1), TensorFiles.batches(path, null, Integer.MAX_VALUE).iterator().next());
+        assertRefused(IllegalArgumentException.class, "rows is 0", () -> TensorFiles.batches(path, null, 0));
     }
 
     @Test
