@@ -54,6 +54,10 @@ def replaced(content, old, new):
     return content.replace(old, new)
 
 
+def files():
+    return java("pyboof.arrow.TensorFiles")
+
+
 def mode(name):
     return getattr(java("java.nio.channels.FileChannel").MapMode, name)
 

@@ -11,6 +11,7 @@ from ipc_files import (
     LAYOUTS,
     columns_of_every_layout,
     encode,
+    files,
     longs,
     mode,
     refused,
@@ -22,11 +23,6 @@ from support import counting, java
 import pyboof as pb
 
 MARKER = b"\xff" * 4
-
-
-@pytest.fixture
-def files():
-    return java("pyboof.arrow.TensorFiles")
 
 
 @pytest.fixture
@@ -46,68 +42,68 @@ def path(tmp_path):
         ((3, 0, 3, 0), (3, 0, 4, 0), "3 rows has a column of 4"),
     ],
 )
-def test_a_misplaced_buffer_is_never_mapped(files, path, stream, old, new, message):
+def test_a_misplaced_buffer_is_never_mapped(path, stream, old, new, message):
     """The numbers are buffers' offsets and lengths, or fields' lengths and null counts."""
     whole = encode({"other": [7, 8, 9], "x": [1, 2, 5]}, stream=stream)
     write(path, replaced(whole, longs(*old), longs(*new)))
     with refused(message):
-        files.map(path, "x", mode("READ_WRITE"))
+        files().map(path, "x", mode("READ_WRITE"))
 
 
-def test_a_batch_with_other_buffers_than_its_schema_needs(files, path):
+def test_a_batch_with_other_buffers_than_its_schema_needs(path):
     other, right = (encode({"a": a, "x": [1, 2]}, stream=True) for a in (["b", "c"], [3, 4]))
     schema, batch = right[: right.index(MARKER, 8)], other[other.index(MARKER, 8) :]
     write(path, schema + batch)
     with refused("5 buffers, where its schema needs 2 and 4"):
-        files.map(path, "x", mode("READ_WRITE"))
+        files().map(path, "x", mode("READ_WRITE"))
 
 
 @pytest.mark.parametrize(
     ("offsets", "message"),
     [((-2, 0, 2), "from -2 to 0"), ((4, 2, 0), "from 4 to 2"), ((1, 3, 5), "need 5 items")],
 )
-def test_lists_that_point_outside_their_items(files, path, offsets, message):
+def test_lists_that_point_outside_their_items(path, offsets, message):
     whole = encode({"x": [[7, 8], [9, 10]], "other": [11, 12]})
     write(path, replaced(whole, struct.pack("<3i", 0, 2, 4), struct.pack("<3i", *offsets)))
     with refused(message):
-        files.map(path, "x", mode("READ_WRITE"))
+        files().map(path, "x", mode("READ_WRITE"))
 
 
 @pytest.mark.parametrize(
     ("old", "new"), [(b"permutation", b"permu\xffation"), (b"extension:name", b"extension:nane")]
 )
-def test_a_garbled_tensor_type(files, path, old, new):
+def test_a_garbled_tensor_type(path, old, new):
     write(path, replaced(encode(LAYOUTS["permuted"](counting((2, 3, 4)))), old, new))
     with refused("damaged"):
-        files.read(path, None)
+        files().read(path, None)
 
 
-def test_a_footer_that_repeats_a_batch(files, path):
+def test_a_footer_that_repeats_a_batch(path):
     whole = encode(pa.table({"x": pa.chunked_array([np.arange(1000), [1]])}))
     first = whole.index(MARKER, 12)
     block = whole.rindex(longs(first))
     write(path, whole[: block + 24] + whole[block : block + 24] + whole[block + 48 :])
     with refused("batches overlap"):
-        files.read(path, None)
+        files().read(path, None)
 
 
 @pytest.mark.parametrize("compression", ["lz4", "zstd"])
 @pytest.mark.parametrize("rows", [1000, 1235, 2**31 - 1])
-def test_a_false_unpacked_size_is_found_before_it_costs_memory(files, path, compression, rows):
+def test_a_false_unpacked_size_is_found_before_it_costs_memory(path, compression, rows):
     whole = encode({"x": np.zeros(1234)}, compression=compression)
     whole = replaced(whole, longs(1234), longs(rows))
     write(path, replaced(whole, longs(1234 * 8), longs(rows * 8)))
     with refused(f"does not unpack to the {rows * 8} bytes"):
-        files.read(path, None)
+        files().read(path, None)
 
 
 @pytest.mark.parametrize("form", FORMATS)
-def test_a_cut_or_extended_file_gives_no_rows(files, path, form):
+def test_a_cut_or_extended_file_gives_no_rows(path, form):
     whole = encode({"x": [1, 2, 3, 4]}, chunk=2, **FORMATS[form])
     for content in [*(whole[:size] for size in range(0, len(whole), 4)), whole + whole[:8]]:
         write(path, content)
         with refused("(truncated|not an Arrow)"):
-            files.batches(path, None, 1)
+            files().batches(path, None, 1)
 
 
 def damaged(whole, chance):
@@ -137,7 +133,7 @@ def assert_plausible(found, original, path):
 
 
 @pytest.mark.parametrize("form", FORMATS)
-def test_damage_gives_an_error_or_the_values_that_python_sees(files, path, form):
+def test_damage_gives_an_error_or_the_values_that_python_sees(path, form):
     chance, errors = random.Random(form), []
     expected = counting((4, 2, 3), "int16")
     others = {name: pa.concat_arrays([a, a]) for name, a in columns_of_every_layout().items()}
@@ -148,7 +144,7 @@ def test_damage_gives_an_error_or_the_values_that_python_sees(files, path, form)
         for _ in range(rounds):
             write(path, damaged(whole, chance))
             try:
-                found = pb.tensor(files.read(path, "x"))
+                found = pb.tensor(files().read(path, "x"))
             except java("java.io.IOException") as error:
                 errors.append(str(error.getMessage()))
                 continue

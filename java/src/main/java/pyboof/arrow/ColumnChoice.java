@@ -14,7 +14,7 @@ import org.apache.arrow.vector.types.pojo.Field;
 
 /** Which columns of a file hold tensors, and which of them a caller means. */
 final class ColumnChoice {
-    private static final Pattern UNNAMED_INDEX = Pattern.compile("__index_level_\\d+__");
+    private static final Pattern UNNAMED_INDEX = Pattern.compile("__index_level_\\d+__|__null_dask_index__");
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final int MOST_DESCRIBED = 10;
 

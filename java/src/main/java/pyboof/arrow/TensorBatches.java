@@ -21,7 +21,6 @@ import pyboof.ArrowTensor;
  */
 public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable {
     private static final Cleaner CLEANER = Cleaner.create();
-    private static final int BALLAST_BYTES = 1 << 16;
 
     private final Path path;
     private final String column;
@@ -82,8 +81,6 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
         private final Cleaner.Cleanable closer;
         private boolean ended;
         private IOException failure;
-        /** Volatile, so that the compiler cannot leave the allocations out. */
-        private volatile byte[] ballast;
 
         Pass(ColumnReader reader) {
             this.reader = reader;
@@ -113,21 +110,10 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
             }
             try {
                 ArrowTensor batch = reader.read(rows);
-                paceCollector(batch.size() * batch.elementType().byteSize());
+                CollectorPacing.allocated(batch.size() * batch.elementType().byteSize());
                 return batch;
             } catch (IOException error) {
                 throw fail(error);
-            }
-        }
-
-        /**
-         * Dropped batches would pile up by the gigabyte: only a collection frees their native memory,
-         * and only the heap filling up starts one. So each batch also makes its weight in heap garbage,
-         * which brings on cheap young collections where System.gc() would stop the program for full ones.
-         */
-        private void paceCollector(long bytes) {
-            for (long left = bytes; left > 0; left -= BALLAST_BYTES) {
-                ballast = new byte[(int) Math.min(left, BALLAST_BYTES)];
             }
         }
 
