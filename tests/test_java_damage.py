@@ -87,14 +87,22 @@ def test_a_footer_that_repeats_a_batch(path):
         files().read(path, None)
 
 
+def buffer_memory():
+    kind = java("java.lang.management.BufferPoolMXBean")
+    pools = java("java.lang.management.ManagementFactory").getPlatformMXBeans(kind)
+    return sum(pool.getMemoryUsed() for pool in pools)
+
+
 @pytest.mark.parametrize("compression", ["lz4", "zstd"])
-@pytest.mark.parametrize("rows", [1000, 1235, 2**31 - 1])
+@pytest.mark.parametrize("rows", [1000, 1235, 2**24])
 def test_a_false_unpacked_size_is_found_before_it_costs_memory(path, compression, rows):
     whole = encode({"x": np.zeros(1234)}, compression=compression)
     whole = replaced(whole, longs(1234), longs(rows))
     write(path, replaced(whole, longs(1234 * 8), longs(rows * 8)))
+    before = buffer_memory()
     with refused(f"does not unpack to the {rows * 8} bytes"):
         files().read(path, None)
+    assert buffer_memory() - before < 1 << 20
 
 
 @pytest.mark.parametrize("form", FORMATS)
