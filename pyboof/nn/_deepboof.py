@@ -44,6 +44,11 @@ def can_pin() -> bool:
     return _jvm.runtime().refusal is None
 
 
+def result_backend() -> str:
+    """Where the results of DeepBoof's layers are kept."""
+    return "jvm" if can_pin() else "arrow"
+
+
 def stock_tensor(values: Any, dtype: DType) -> Any:
     """A stock tensor of these values, which shares them if they are one already."""
     if not can_pin():
