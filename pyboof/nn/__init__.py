@@ -1,4 +1,4 @@
-"""DeepBoof networks on shared memory: run them, build them, and speed them up."""
+"""DeepBoof networks on shared memory: load them, build them, run them and speed them up."""
 
 from pyboof.nn._builders import (
     avg_pool2d,
@@ -13,6 +13,7 @@ from pyboof.nn._builders import (
     spatial_batch_norm,
     tanh,
 )
+from pyboof.nn._load import load
 from pyboof.nn._network import Network
 from pyboof.nn._python_layer import layer
 from pyboof.nn._spark import map_column
@@ -24,6 +25,7 @@ __all__ = [
     "conv2d",
     "layer",
     "linear",
+    "load",
     "map_column",
     "max_pool2d",
     "relu",

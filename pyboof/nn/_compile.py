@@ -1,23 +1,25 @@
 """Compiles a network's layers to ONNX: all of them to export, and stretches to accelerate."""
 
 import itertools
+import warnings
 from typing import Any, NamedTuple
 
 import jpype
 import numpy as np
 
+from pyboof._core.dtypes import DType
 from pyboof._jvm import java_class
 from pyboof._shape import Shape
-from pyboof.nn import _deepboof
+from pyboof.nn import _deepboof, _float64
+from pyboof.nn._engine import Engine, Model
 from pyboof.nn._java_runner import JavaRunner
-from pyboof.nn._python_layer import host_layer
-from pyboof.nn._translate import Operator, translate
+from pyboof.nn._onnx import Operator, serialise
+from pyboof.nn._onnx_runner import EngineLayer, MixedRunner, OnnxRunner
+from pyboof.nn._session import NoKernel, Options, open_session
+from pyboof.nn._translate import translate
 
-
-def _onnx() -> Any:
-    from pyboof.nn import _onnx  # It needs the optional "onnx" extra.
-
-    return _onnx
+_MOST_INNER_ELEMENTS = 1 << 26
+"""A batch is run in parts where a tensor between two translated layers would be larger."""
 
 
 class Step(NamedTuple):
@@ -29,72 +31,125 @@ class Step(NamedTuple):
 
     @property
     def name(self) -> str:
-        return str(self.layer if self.is_python else self.layer.getClass().getSimpleName())
-
-    @property
-    def is_python(self) -> bool:
-        return isinstance(self.layer, java_class("pyboof.internal.network.HostLayer"))
+        is_ours = str(self.layer.getClass().getName()).startswith("pyboof.")
+        return str(self.layer if is_ours else self.layer.getClass().getSimpleName())
 
     @property
     def engine(self) -> str:
-        return "onnxruntime" if self.operators else "Python" if self.is_python else "Java"
+        is_python = isinstance(self.layer, java_class("pyboof.internal.network.HostLayer"))
+        return "onnxruntime" if self.operators else "Python" if is_python else "Java"
+
+    @property
+    def is_learning(self) -> bool:
+        return isinstance(self.layer, java_class("deepboof.DFunction")) and self.layer.isLearning()
 
 
 class Layers(NamedTuple):
-    """What a network is made of."""
+    """What a network of DeepBoof layers is made of."""
 
     steps: list[Step]
     is_chain: bool
-    stock: JavaRunner
-    """Runs the layers as they are."""
+    stock: Any
+    """The layers as they are, in a SharedNetwork."""
     monitor: Any
+    dtype: DType
+    options: Options = Options()
 
-    def _translated(self) -> list[Step]:
-        with jpype.synchronized(self.monitor), _deepboof.python_errors("cannot translate"):
-            self.stock.to_java().requireParameters()
-            return [
-                step._replace(operators=step.operators or translate(step.layer, self.stock.dtype))
-                for step in self.steps
-            ]
-
-    def _model(self, steps: list[Step]) -> bytes:
-        operators = [operator for step in steps for operator in step.operators or ()]
-        return bytes(_onnx().model(operators, steps[0].takes, steps[-1].gives, self.stock.dtype))
-
-    def _if_runnable(self, step: Step) -> Step:
-        # onnxruntime has every float32 kernel, but which float64 ones depends on its release.
-        if step.operators and self.stock.dtype != np.float32:
-            try:
-                _onnx().Engine(self._model([step]), threads=1)
-            except _onnx().NoKernel:
-                return step._replace(operators=None)
-        return step
-
-    def accelerate(self, threads: int | None) -> tuple["Layers", JavaRunner]:
-        steps, dtype = [self._if_runnable(step) for step in self._translated()], self.stock.dtype
-        layers = []
-        for is_translated, group in itertools.groupby(steps, lambda s: bool(s.operators)):
-            stretch = list(group)
+    def accelerate(self, options: Options) -> "tuple[Layers, JavaRunner | OnnxRunner] | None":
+        """These layers with their present parameters, and a runner. None if there is no gain."""
+        steps = self._translated([step._replace(operators=None) for step in self.steps])
+        steps = [self._if_runnable(step, options) for step in steps]
+        if not any(step.operators for step in steps):
+            return None
+        compiled = self._replace(steps=steps, options=options)
+        if all(step.operators for step in steps):
+            engine = Engine(self._model(steps), options)
+            return compiled, OnnxRunner(engine, _deepboof.result_backend())
+        parts = []
+        for is_translated, group in itertools.groupby(steps, lambda step: bool(step.operators)):
             if is_translated:
-                engine = _onnx().Engine(self._model(stretch), threads)
-                layers.append(host_layer("onnxruntime", engine, stretch[-1].gives, dtype))
+                parts.append(EngineLayer(Engine(self._model(list(group)), options)))
             else:
-                layers += [step.layer for step in stretch]
-        sequence = _deepboof.chain(layers, dtype)
-        monitor = sequence if all(step.operators for step in steps) else self.monitor
-        return self._replace(steps=steps), JavaRunner(sequence, self.stock.takes, dtype, monitor)
+                parts += [step.layer for step in group]
+        return compiled, MixedRunner(parts, steps[0].takes, self.dtype, self.monitor)
 
     def export(self) -> bytes:
         if not self.is_chain:
             raise ValueError("only a chain of layers can be exported, but this network branches.")
-        steps = self._translated()
+        steps = self._translated(self.steps)
         if others := [step.name for step in steps if not step.operators]:
             raise ValueError(f"ONNX cannot express {others}. Export a network of stock layers.")
-        return self._model(steps)
+        if self.dtype == np.float64:
+            steps = [
+                step._replace(operators=_float64.runnable(step.operators or [], step.takes))
+                for step in steps
+            ]
+        return self._model(steps).serialised
 
     def describe(self) -> list[str]:
         width = max(len(step.name) for step in self.steps)
         return [f"{s.name:{width}}  {s.engine:11}  {s.gives}" for s in self.steps]
+
+    def _translated(self, steps: list[Step]) -> list[Step]:
+        """The steps, with operators for those that lack them and can have them."""
+        if not self.is_chain:
+            return steps
+        with jpype.synchronized(self.monitor), _deepboof.python_errors("cannot translate"):
+            self.stock.requireParameters()
+            return [
+                step if step.operators else step._replace(operators=self._translate(step))
+                for step in steps
+            ]
+
+    def _translate(self, step: Step) -> list[Operator] | None:
+        operators = translate(step.layer, self.dtype)
+        if operators and step.is_learning:
+            warnings.warn(
+                f"{step.name} is in learning mode, but is translated as it evaluates. "
+                "Call its evaluating() first.",
+                RuntimeWarning,
+                stacklevel=6,
+            )
+        return operators
+
+    def _model(self, steps: list[Step]) -> Model:
+        operators = [operator for step in steps for operator in step.operators or ()]
+        takes, gives = steps[0].takes, steps[-1].gives
+        model = Model(serialise(operators, takes, gives, self.dtype), takes, gives, self.dtype)
+        if len(steps) == 1:
+            return model
+        most_rows = max(1, _MOST_INNER_ELEMENTS // max(step.takes.size for step in steps[1:]))
+        return model._replace(batches=range(1, most_rows + 1))
+
+    def _if_runnable(self, step: Step, options: Options) -> Step:
+        # onnxruntime has every float32 kernel, but which float64 ones depends on its release.
+        if step.operators and self.dtype != np.float32:
+            try:
+                open_session(self._model([step]).serialised, options._replace(threads=1))
+            except NoKernel:
+                return step._replace(operators=None)
+        return step
+
+
+class Imported(NamedTuple):
+    """What a network from an ONNX file is made of."""
+
+    model: Model
+    options: Options
+
+    def accelerate(self, options: Options) -> "tuple[Imported, OnnxRunner]":
+        return self.running(Engine(self.model, options))
+
+    @classmethod
+    def running(cls, engine: Engine) -> "tuple[Imported, OnnxRunner]":
+        # Results lie in native memory, so that Python alone never starts a JVM.
+        return cls(engine.model, engine.options), OnnxRunner(engine, "arrow")
+
+    def export(self) -> bytes:
+        return self.model.serialised
+
+    def describe(self) -> list[str]:
+        return [f"ONNX model  onnxruntime  {self.model.gives}"]
 
 
 def layers_of(sequence: Any, stock: JavaRunner, monitor: Any) -> Layers:
@@ -102,4 +157,4 @@ def layers_of(sequence: Any, stock: JavaRunner, monitor: Any) -> Layers:
     layers = _deepboof.layers_of(sequence)
     shapes = [stock.takes, *(Shape(layer.getOutputShape()) for layer in layers)]
     steps = list(map(Step, layers, shapes, shapes[1:]))
-    return Layers(steps, _deepboof.is_chain(sequence), stock, monitor)
+    return Layers(steps, _deepboof.is_chain(sequence), stock.to_java(), monitor, stock.dtype)

@@ -8,10 +8,11 @@ import numpy as np
 
 from pyboof import _jvm
 from pyboof._core.dtypes import DType
+from pyboof._core.store import Store
 from pyboof._create import zeros
 from pyboof._jvm import java_class
 from pyboof._shape import Shape
-from pyboof._tensor import Tensor
+from pyboof._tensor import Tensor, wrap
 from pyboof.nn import _deepboof
 from pyboof.nn._staging import CopyingStage, PinnedStage
 
@@ -35,14 +36,21 @@ class JavaRunner:
             shared = java_class("pyboof.internal.network.SharedNetwork")
             self._java = shared(sequence, takes, monitor)
         self.takes, self.gives, self.dtype = takes, Shape(self._java.getOutputShape()), dtype
+        self._most_rows = int(self._java.mostRows())
         self._backend = _deepboof.result_backend()
         stage = PinnedStage if _deepboof.can_pin() else CopyingStage
         self._input_stage, self._output_stage = stage(dtype), stage(dtype)
         self._staging = threading.RLock()
 
-    def run(self, source: Tensor, target: Tensor | None) -> Tensor:
+    def run(self, store: Store, target: Tensor | None) -> Tensor:
         _jvm.runtime()
+        source = wrap(store)
         _jvm.check_java_shape(source.shape, one_array=True)
+        if len(source) > self._most_rows:
+            raise OverflowError(
+                f"a batch of {len(source)} rows makes a tensor in the network too large for a Java "
+                f"array. Use batches of at most {self._most_rows} rows."
+            )
         if target is None:
             target = zeros((len(source), *self.gives), self.dtype, backend=self._backend)
         if not len(source):

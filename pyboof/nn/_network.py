@@ -3,23 +3,30 @@
 import os
 from typing import Any
 
+import numpy as np
+
+from pyboof._core.store import Store
 from pyboof._create import tensor
 from pyboof._exports import read_only_error
 from pyboof._files.writing import replacing
 from pyboof._jvm import java_class
-from pyboof._shape import ShapeLike, as_int
+from pyboof._shape import ShapeLike
 from pyboof._sources import find_source
-from pyboof._tensor import Tensor, wrap
-from pyboof.nn import _deepboof
-from pyboof.nn._compile import Layers, layers_of
+from pyboof._stores.arrow import ArrowStore
+from pyboof._tensor import Tensor
+from pyboof.nn import _deepboof, _extra, _onnx_import
+from pyboof.nn._compile import Imported, Layers, layers_of
+from pyboof.nn._engine import Engine
 from pyboof.nn._java_runner import JavaRunner
+from pyboof.nn._onnx_runner import OnnxRunner
+from pyboof.nn._session import checked_options
 
 
 class Network:
-    """A DeepBoof `Function` or `FunctionSequence`, called as `net(x)` for any batch size.
+    """A DeepBoof `Function` or `FunctionSequence`, or a loaded model, called as `net(x)`.
 
-    `input_shape` is that of one row. The layers keep their parameters, and stay the caller's own
-    objects. Any thread may call the network; the calls take turns.
+    `input_shape` is that of one row, and any batch size works. The layers keep their parameters,
+    and stay the caller's own objects. Any thread may call the network.
     """
 
     def __init__(self, function_or_sequence: Any, input_shape: ShapeLike) -> None:
@@ -39,18 +46,22 @@ class Network:
         runner = JavaRunner(sequence, takes, dtype, monitor=given)
         self._set_up(layers_of(sequence, runner, monitor=given), runner)
 
-    def _set_up(self, program: Layers, runner: JavaRunner) -> None:
+    def _set_up(self, program: Layers | Imported, runner: JavaRunner | OnnxRunner) -> None:
         self._program, self._runner = program, runner
         self._takes, self._gives, self._dtype = runner.takes, runner.gives, runner.dtype
 
     def __call__(self, x: Any, out: Tensor | None = None) -> Tensor:
         """Runs a batch, and returns `out` or a new tensor.
 
-        A contiguous "jvm" input or `out` of the network's dtype is used in place. Any other goes
-        through a buffer that is reused.
+        A contiguous input or `out` of the network's dtype is used in place: by Java layers if it is
+        a "jvm" tensor, and by onnxruntime wherever it lies. Any other is copied once.
         """
-        source = x if isinstance(x, Tensor) else wrap(find_source(x, self._dtype).store)
-        shape = source._store.shape
+        source: Store
+        if type(x) is np.ndarray and x.dtype is self._dtype and x.flags.c_contiguous:
+            source = ArrowStore(x)  # The general way would take as long as a small model does.
+        else:
+            source = x._store if isinstance(x, Tensor) else find_source(x, self._dtype).store
+        shape = source.shape
         if shape[1:] != self._takes:
             raise ValueError(
                 f"the network takes rows of shape {self._takes}, so a batch of shape "
@@ -74,29 +85,53 @@ class Network:
         """This network as an initialised `deepboof.Function`, which any Java thread may call."""
         return self._runner.to_java()
 
-    def accelerated(self, *, threads: int | None = None) -> "Network":
+    def accelerated(self, *, threads: int | None = None, device: str = "cpu") -> "Network":
         """A network in which onnxruntime runs every layer that it can, on the shared buffers.
 
         The other layers run as they are; `repr` shows which. The translated layers' parameters are
         copied now, so call this again after changing them. `threads` is by default one per core.
+        `device` is "cpu" or "cuda".
         """
-        if threads is not None and as_int(threads, "threads") < 1:
-            raise ValueError(f"threads must be 1 or more, but got {threads}.")
-        if not self._program.is_chain:
-            return self
-        fast = object.__new__(Network)
-        fast._set_up(*self._program.accelerate(threads))
-        return fast
+        options = checked_options(device, threads)
+        if compiled := self._program.accelerate(options):
+            return _assembled(*compiled)
+        if options.device != "cpu":
+            raise ValueError(f'onnxruntime can run no layer of this network on "{device}".')
+        return self
 
     def to_onnx(self, path: str | os.PathLike[str]) -> None:
-        """Writes the whole network as an ONNX model from "input" to "output"."""
+        """Writes the whole network as one ONNX file, which `load` reads."""
         serialised = self._program.export()
         with replacing(os.fsdecode(path)) as file:
             file.write(serialised)
 
-    def __reduce__(self) -> Any:
-        raise TypeError("a Network lives in one JVM. Send the function that builds it instead.")
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles the exported model, so the copy is what `load` would give."""
+        try:
+            serialised = self._program.export()
+        except ValueError as error:
+            raise TypeError(
+                f"a Network is pickled as ONNX, which failed: {error} "
+                "Otherwise, send the function that builds it."
+            ) from None
+        return unpickle, (serialised, *self._program.options)
 
     def __repr__(self) -> str:
         title = f"Network({self._dtype}, {self._takes} -> {self._gives})"
         return "\n  ".join([title, *self._program.describe()])
+
+
+def _assembled(program: Layers | Imported, runner: JavaRunner | OnnxRunner) -> Network:
+    network = object.__new__(Network)
+    network._set_up(program, runner)
+    return network
+
+
+def from_engine(engine: Engine) -> Network:
+    return _assembled(*Imported.running(engine))
+
+
+def unpickle(serialised: bytes, device: str, threads: int | None) -> Network:
+    """Stored pickles name this function, so it keeps its place and its parameters."""
+    proto = _extra.onnx().load_from_string(serialised)
+    return from_engine(_onnx_import.engine_of(proto, None, None, checked_options(device, threads)))

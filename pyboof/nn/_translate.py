@@ -8,14 +8,7 @@ import numpy as np
 from pyboof._core.dtypes import Array, DType
 from pyboof._create import tensor
 from pyboof.nn._deepboof import STANDARD, SUFFIXES, protected_field
-
-
-class Operator(NamedTuple):
-    """Takes the previous operator's output, and then these constants."""
-
-    kind: str
-    constants: tuple[Array, ...] = ()
-    attributes: dict[str, Any] | None = None
+from pyboof.nn._onnx import Operator
 
 
 class _Window(NamedTuple):

@@ -14,6 +14,7 @@ public final class SharedNetwork<T extends Tensor<T>> implements Function<T> {
     private final int[] inputShape;
     private final int[] outputShape;
     private final Object lock;
+    private final int mostRows;
     private boolean hasParameters;
 
     public SharedNetwork(FunctionSequence<T, Function<T>> sequence, int[] inputShape, Object lock) {
@@ -21,6 +22,20 @@ public final class SharedNetwork<T extends Tensor<T>> implements Function<T> {
         this.inputShape = inputShape.clone();
         this.outputShape = sequence.getOutputShape().clone();
         this.lock = lock;
+        long largest = 1;
+        for (Node<T, Function<T>> node : sequence.getSequence()) {
+            largest = Math.max(largest, elements(node.function.getOutputShape()));
+        }
+        this.mostRows = (int) (Integer.MAX_VALUE / largest);
+    }
+
+    private static long elements(int[] shape) {
+        return (long) Arrays.stream(shape).asDoubleStream().reduce(1, (a, b) -> a * b);
+    }
+
+    /** The largest batch for which every layer's output fits in an array. DeepBoof does not check. */
+    public int mostRows() {
+        return mostRows;
     }
 
     @Override
@@ -37,6 +52,10 @@ public final class SharedNetwork<T extends Tensor<T>> implements Function<T> {
         getTensorType().cast(output);
         TensorOps.checkShape("input", -1, inputShape, input.getShape(), true);
         TensorOps.checkShape("output", -1, TensorOps.WI(input.length(0), outputShape), output.getShape(), false);
+        if (input.length(0) > mostRows) {
+            throw new IllegalArgumentException("a batch of " + input.length(0) + " rows makes a tensor in the network"
+                    + " too large for a Java array. Use batches of at most " + mostRows + " rows.");
+        }
         synchronized (lock) {
             if (!hasParameters) {
                 requireParameters();
@@ -83,5 +102,10 @@ public final class SharedNetwork<T extends Tensor<T>> implements Function<T> {
     @Override
     public Class<T> getTensorType() {
         return sequence.getTensorType();
+    }
+
+    @Override
+    public String toString() {
+        return "Network";
     }
 }

@@ -1,0 +1,35 @@
+"""Loads a network from a file."""
+
+import os
+
+from numpy.typing import DTypeLike
+
+from pyboof._shape import ShapeLike
+from pyboof.nn import _deepboof, _onnx_import
+from pyboof.nn._network import Network, from_engine
+from pyboof.nn._session import checked_options
+
+
+def load(
+    path: str | os.PathLike[str],
+    input_shape: ShapeLike | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    device: str = "cpu",
+    threads: int | None = None,
+) -> Network:
+    """The network in an ONNX or Torch7 file, for any batch size.
+
+    `input_shape` is that of one row, and is needed where the file leaves it open. `dtype` is by
+    default the file's. onnxruntime runs an ONNX model, which needs no JVM until `to_java()` and
+    gives "arrow" tensors. A Torch7 model becomes DeepBoof layers, which are accelerated if
+    `device` or `threads` is given.
+    """
+    name = os.fsdecode(path)
+    takes = None if input_shape is None else _deepboof.row_shape(input_shape, "input_shape")
+    element = None if dtype is None else _deepboof.network_dtype(dtype)
+    options = checked_options(device, threads)
+    try:
+        return from_engine(_onnx_import.engine_of(_onnx_import.read(name), takes, element, options))
+    except ValueError as error:
+        raise ValueError(f"cannot load {name}: {error}") from None

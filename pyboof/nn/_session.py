@@ -1,0 +1,60 @@
+"""onnxruntime sessions: their options, and their failures as Python's own errors."""
+
+from typing import Any, NamedTuple
+
+from pyboof._shape import as_int
+from pyboof.nn import _extra
+
+_PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+_FATAL_ONLY = 4  # Failures are raised, so onnxruntime need not log them as well.
+
+
+class NoKernel(ValueError):
+    """onnxruntime knows an operator, but not for this element type."""
+
+
+class Options(NamedTuple):
+    device: str = "cpu"
+    threads: int | None = None
+
+
+def checked_options(device: str, threads: int | None) -> Options:
+    if threads is not None and not 1 <= (threads := as_int(threads, "threads")) <= 1024:
+        raise ValueError(f"threads must be 1 or more, and at most 1024, but got {threads}.")
+    if not isinstance(device, str) or device not in _PROVIDERS:
+        raise ValueError(f'there is no device {device!r}. Use "cpu" or "cuda".')
+    if device != "cpu" and _PROVIDERS[device] not in _extra.onnxruntime().get_available_providers():
+        raise RuntimeError(
+            f'device="{device}" needs the package onnxruntime-gpu, in place of onnxruntime: '
+            "pip uninstall onnxruntime && pip install onnxruntime-gpu"
+        )
+    return Options(device, threads)
+
+
+def open_session(serialised: bytes, options: Options) -> Any:
+    onnxruntime, provider = _extra.onnxruntime(), _PROVIDERS[options.device]
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = options.threads or 0
+    settings.log_severity_level = _FATAL_ONLY
+    try:
+        session = onnxruntime.InferenceSession(
+            serialised, settings, providers=[provider], enable_fallback=False
+        )
+    except onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented as error:
+        raise NoKernel(f"onnxruntime lacks a kernel: {error}") from None
+    except Exception as error:
+        raise failure(error) from None
+    # Where a provider's libraries do not load, onnxruntime carries on with the CPU.
+    if provider not in session.get_providers():
+        raise RuntimeError(
+            f'device="{options.device}" did not start. Check the driver, and that CUDA and cuDNN '
+            "are the versions that the package onnxruntime-gpu was built for."
+        )
+    return session
+
+
+def failure(error: Exception) -> Exception:
+    """onnxruntime's errors derive straight from `Exception`, and only their text differs."""
+    if isinstance(error, MemoryError) or "Failed to allocate memory" in str(error):
+        return MemoryError(f"onnxruntime is out of memory. Use smaller batches. {error}")
+    return ValueError(f"onnxruntime cannot run the model: {error}")
