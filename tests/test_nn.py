@@ -1,6 +1,8 @@
 """pyboof.nn: stock layers against NumPy, and accelerated layers against stock."""
 
+import pickle
 import traceback
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import jpype
@@ -9,23 +11,19 @@ import onnx
 import onnxruntime
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
+from onnx_models import assert_close, normal
 from support import collect, java, java_17, relu, run_script, shares, stock_class
+from torch7_files import module, save
 
 import pyboof as pb
 from pyboof import nn
+from pyboof.nn import _compile
+from pyboof.nn._deepboof import protected_field
 
 FLOATS = ["float32", "float64"]
-
-
-def normal(*shape):
-    return np.random.default_rng(shape).normal(size=shape)
-
-
-def assert_close(actual, expected, tolerance=1e-4):
-    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
 
 
 def engines(network):
@@ -74,6 +72,8 @@ REFERENCES = {
     "sigmoid": (nn.sigmoid(), lambda x: 1 / (1 + np.exp(-x))),
     "tanh": (nn.tanh(), np.tanh),
     "scale": (nn.scale(-2.5), lambda x: x * -2.5),
+    "softmax": (nn.softmax(), lambda x: np.exp(x) / np.exp(x).sum(-1, keepdims=True)),
+    "log_softmax": (nn.log_softmax(), lambda x: x - np.log(np.exp(x).sum(-1, keepdims=True))),
 }
 
 
@@ -83,11 +83,12 @@ def test_each_builder_matches_numpy_stock_and_accelerated(name, dtype, tmp_path)
     recipe, reference = REFERENCES[name]
     network, x = nn.sequential((2, 5, 5), [recipe], dtype=dtype), normal(3, 2, 5, 5) - 1
     fast = network.accelerated()
-    for result in (network(x), fast(x)):
+    network.to_onnx(tmp_path / "model.onnx")
+    copies = nn.load(tmp_path / "model.onnx"), pickle.loads(pickle.dumps(network))
+    for result in (network(x), fast(x), *(copy(x) for copy in copies)):
         assert result.dtype == dtype
         assert_close(result, reference(x), 1e-5 if dtype == "float32" else 1e-12)
     assert dtype == "float64" or engines(fast) == ["onnxruntime"]
-    network.to_onnx(tmp_path / "model.onnx")
     onnx.checker.check_model(tmp_path / "model.onnx", full_check=True)
 
 
@@ -117,6 +118,104 @@ def test_parity_over_random_geometries(geometry, dtype, after_convolution):
     network = nn.sequential(shape, [*first, recipe], dtype=dtype)
     x = normal(2, *shape) - 1
     assert_close(network.accelerated(threads=1)(x), network(x))
+
+
+@settings(max_examples=60)
+@given(geometries())
+def test_a_float64_export_runs_over_random_geometries(geometry):
+    shape, recipe = geometry
+    network, x = nn.sequential(shape, [recipe], dtype="float64"), normal(2, *shape)
+    assume(not np.isnan(network(x)).any())  # The mean of no pixels, which ONNX cannot express.
+    assert_close(pickle.loads(pickle.dumps(network))(x), network(x), 1e-12)
+
+
+def test_softmax_of_extreme_values_in_a_view():
+    x = pb.tensor([[0, 0], [1000, -1000], [-np.inf, 3]], "float32", backend="jvm")[1:]
+    for recipe, expected in (
+        (nn.softmax(), [[1, 0], [0, 1]]),
+        (nn.log_softmax(), [[0, -2000], [-np.inf, 0]]),
+    ):
+        network, out = nn.sequential(2, [recipe]), pb.zeros((3, 2), backend="jvm")
+        assert engines(network) == ["Java"]
+        network(x, out[1:])
+        assert out.tolist() == [[0, 0], *expected]
+
+
+@pytest.mark.parametrize("after_convolution", [False, True])
+@pytest.mark.parametrize("mean", [255.0, 12345.678])
+def test_a_large_mean_does_not_drown_a_spatial_batch_norm(mean, after_convolution):
+    first = [nn.conv2d(np.ones((1, 1, 1, 1)))] if after_convolution else []
+    network = nn.sequential((1, 2, 2), [*first, nn.spatial_batch_norm([mean], [0], [1], [0.1])])
+    assert_close(network.accelerated()(np.full((1, 1, 2, 2), mean)), np.full((1, 1, 2, 2), 0.1))
+
+
+def test_accelerating_again_takes_the_present_parameters():
+    weight = pb.tensor([[1, 1]], "float32", backend="jvm")
+    fast = nn.sequential(2, [nn.linear(weight)]).accelerated(threads=1)
+    weight[...] = 5
+    assert [run([[1, 1]]).get(0) for run in (fast, fast.accelerated(threads=1))] == [2, 10]
+
+
+@pytest.mark.parametrize("rows", [1, 9000])
+def test_a_wholly_accelerated_network_gives_a_jvm_tensor_without_java_running_it(rows):
+    fast, x = nn.sequential(2, [nn.scale(2)]).accelerated(threads=1), normal(rows, 2)
+    sequence = protected_field(fast.to_java(), "pyboof.internal.network.SharedNetwork", "lock")
+    with ThreadPoolExecutor(1) as pool, jpype.synchronized(sequence):
+        result = pool.submit(fast, x).result(timeout=60)  # Java's calls would wait for the lock.
+    assert result.backend == "jvm"
+    assert_close(result, 2 * x)
+
+
+def test_a_batch_too_large_for_an_inner_tensor():
+    network = nn.sequential(1, [nn.linear(np.ones((10000, 1))), nn.linear(np.ones((1, 10000)))])
+    x, out = (pb.zeros((214749, 1), backend="jvm") for _ in range(2))
+    with pytest.raises(OverflowError, match="at most 214748 rows"):
+        network(x)
+    with pytest.raises(java("java.lang.IllegalArgumentException"), match="at most 214748 rows"):
+        network.to_java().forward(x, out)
+
+
+def test_onnxruntime_takes_such_a_batch_in_parts(monkeypatch):
+    monkeypatch.setattr(_compile, "_MOST_INNER_ELEMENTS", 3 * 144)
+    sizes, run = [], onnxruntime.InferenceSession.run
+
+    def counting(session, names, feed):
+        sizes.append(len(feed["input"]))
+        return run(session, names, feed)
+
+    monkeypatch.setattr(onnxruntime.InferenceSession, "run", counting)
+    network, x = small_network(), normal(7, 2, 6, 6)
+    assert_close(network.accelerated()(x), network(x))
+    assert sizes == [3, 3, 1]
+
+
+def writing_and_returning(result):
+    return lambda x, out: (out.copy_from(np.flip(x, 1)), result(x, out))[1]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, out: np.array(x, "float64")[:, ::-1],
+        lambda x, out: x[:, ::-1],
+        writing_and_returning(lambda x, out: out[:, :1]),
+        writing_and_returning(lambda x, out: np.sum(out)),
+        writing_and_returning(lambda x, out: "done"),
+    ],
+)
+def test_a_python_layer_writes_or_returns_its_result(function):
+    with warnings.catch_warnings(action="error"):
+        assert nn.sequential(2, [nn.layer(function)])([[1, 2]]).tolist() == [[2, 1]]
+
+
+@pytest.mark.parametrize(
+    ("result", "message"),
+    [(lambda x, out: x, "its own input"), (lambda x, out: np.ones(2), r"shape \(2,\)")],
+)
+def test_a_returned_array_that_is_not_taken_warns(result, message):
+    with pytest.warns(RuntimeWarning, match=message):
+        given = nn.sequential(2, [nn.layer(writing_and_returning(result))])([[1, 2]])
+    assert given.tolist() == [[2, 1]]
 
 
 def test_where_nan_differs():
@@ -294,7 +393,7 @@ def test_bad_input(action, error, message):
         action()
 
 
-def test_on_a_jvm_that_cannot_pin():
+def test_on_a_jvm_that_cannot_pin(tmp_path):
     source = """
         from pyboof import nn
         warnings.simplefilter("error")
@@ -304,5 +403,11 @@ def test_on_a_jvm_that_cannot_pin():
         for run in (network, network.accelerated()):
             assert run([[1, 1], [-1, 0]]).tolist() == [[6, 0], [0, 6]]
             assert run(stock_class("float32")(1, 2), pb.zeros((1, 2))).tolist() == [[0, 0]]
+        fast = nn.load(sys.argv[1], threads=1)
+        x, out = stock_class("float32")(1, 2), stock_class("float32")(1, 1)
+        x.d[:] = [3, 4]
+        fast.to_java().forward(x, out)
+        assert (fast(x).backend, fast(x).get(0), out.d[0]) == ("arrow", 11, 11)
     """
-    run_script(source, PYBOOF_JAVA_HOME=java_17())
+    model = save(tmp_path / "model.t7", module("Linear", weight=np.array([[1, 2]], "float32")))
+    run_script(source, model, PYBOOF_JAVA_HOME=java_17())

@@ -1,13 +1,14 @@
-"""Stock DeepBoof layers from NumPy weights. Each builder gives a recipe for `sequential`."""
+"""DeepBoof layers from NumPy weights. Each builder gives a recipe for `sequential`."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+import jpype
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pyboof._core.dtypes import CHECK_VALUE, DType
+from pyboof._core.dtypes import CHECK_VALUE, STOCK_CLASSES, DType
 from pyboof._create import tensor
 from pyboof._jvm import java_class
 from pyboof._shape import Shape, ShapeLike, as_ints
@@ -21,15 +22,21 @@ _PADDING_TYPES = ("zero", "clipped", "max_negative")
 
 
 class Recipe(NamedTuple):
-    """A stock layer that still lacks its dtype and input shape."""
+    """A layer that still lacks its dtype and input shape."""
 
     name: str
     arguments: Callable[[DType], tuple[Any, ...]] = lambda dtype: ()
     parameters: tuple[Tensor, ...] = ()
     epsilon: float | None = None
+    is_stock: bool = True
+    """Whether the class is DeepBoof's. Ours serve both dtypes, and are told the tensor class."""
 
     def build(self, takes: Shape, dtype: DType) -> Any:
-        layer = _stock_class(self.name, dtype)(*self.arguments(dtype))
+        if self.is_stock:
+            layer = _stock_class(self.name, dtype)(*self.arguments(dtype))
+        else:
+            own_class = java_class(f"{_deepboof.OWN}.{self.name}")
+            layer = own_class(java_class(STOCK_CLASSES[dtype]), *self.arguments(dtype))
         layer.initialize(takes)
         if self.epsilon is not None:
             layer.setEPS(self.epsilon)
@@ -216,3 +223,29 @@ def scale(factor: float) -> Recipe:
     """`x * factor`."""
     CHECK_VALUE[np.dtype("float64")](factor)
     return Recipe("FunctionElementWiseMult", lambda dtype: (CHECK_VALUE[dtype](factor),))
+
+
+def softmax() -> Recipe:
+    """`exp(x) / sum(exp(x))`, along the last axis."""
+    return softmax_layer(is_log=False, along_first_axis=False)
+
+
+def log_softmax() -> Recipe:
+    """The logarithm of `softmax`, which stays finite where that would round to zero."""
+    return softmax_layer(is_log=True, along_first_axis=False)
+
+
+def softmax_layer(*, is_log: bool, along_first_axis: bool) -> Recipe:
+    return Recipe("Softmax", lambda dtype: (is_log, along_first_axis), is_stock=False)
+
+
+def threshold(limit: float, value: float) -> Recipe:
+    def arguments(dtype: DType) -> tuple[float, ...]:
+        # Rounded as the elements are, so that one that equals the limit is replaced.
+        return tuple(float(dtype.type(CHECK_VALUE[dtype](number))) for number in (limit, value))
+
+    return Recipe("Threshold", arguments, is_stock=False)
+
+
+def reshape(lengths: Sequence[int]) -> Recipe:
+    return Recipe("Reshape", lambda dtype: (jpype.JInt[:](lengths),), is_stock=False)

@@ -15,6 +15,8 @@ from pyboof._jvm import java_class
 from pyboof._shape import Shape, ShapeLike
 
 STANDARD = "deepboof.impl.forward.standard"
+TRAINABLE = "deepboof.impl.backward.standard"
+OWN = "pyboof.internal.layers"
 SUFFIXES: dict[DType, str] = {np.dtype("float32"): "F32", np.dtype("float64"): "F64"}
 
 

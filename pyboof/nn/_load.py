@@ -5,9 +5,9 @@ import os
 from numpy.typing import DTypeLike
 
 from pyboof._shape import ShapeLike
-from pyboof.nn import _deepboof, _onnx_import
+from pyboof.nn import _deepboof, _onnx_import, _torch7, _torch7_file
 from pyboof.nn._network import Network, from_engine
-from pyboof.nn._session import checked_options
+from pyboof.nn._session import Options, checked_options
 
 
 def load(
@@ -30,6 +30,11 @@ def load(
     element = None if dtype is None else _deepboof.network_dtype(dtype)
     options = checked_options(device, threads)
     try:
+        if _torch7_file.is_torch7(name):
+            stock = _torch7.load(name, takes, element)
+            return (
+                stock if options == Options() else stock.accelerated(threads=threads, device=device)
+            )
         return from_engine(_onnx_import.engine_of(_onnx_import.read(name), takes, element, options))
     except ValueError as error:
         raise ValueError(f"cannot load {name}: {error}") from None

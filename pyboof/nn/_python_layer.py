@@ -1,10 +1,12 @@
 """DeepBoof layers that are written in Python."""
 
 import traceback
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import jpype
+import numpy as np
 from numpy.typing import DTypeLike
 
 from pyboof._bridge.host import borrowed
@@ -36,12 +38,36 @@ def layer(
 ) -> Any:
     """A `deepboof.Function` that calls `fn(x, out)`, from any Java thread.
 
-    `x` and `out` are tensors on DeepBoof's own arrays, with the batch as axis 0. `fn` must write
-    all of `out`; what it returns is ignored. `output_shape` is that of one row, by default the
-    input's. DeepBoof reuses the arrays, so copy whatever should outlast the call.
+    `x` and `out` are tensors on DeepBoof's own arrays, with the batch as axis 0. `fn` either
+    writes all of `out`, or returns a new array of its shape, which is copied there. `output_shape`
+    is that of one row, by default the input's. DeepBoof reuses the arrays, so copy whatever should
+    outlast the call.
     """
     if not callable(fn):
         raise TypeError(f"layer needs a function of (x, out), but got {fn!r}.")
     shape = None if output_shape is None else _deepboof.row_shape(output_shape, "output_shape")
     name = f"Python layer {getattr(fn, '__name__', type(fn).__name__)}"
-    return host_layer(name, fn, shape, _deepboof.network_dtype(dtype))
+
+    def forward(x: Tensor, out: Tensor) -> None:
+        result: Any = fn(x, out)
+        if result is not out and len(getattr(result, "shape", ())):
+            _take_result(name, result, x, out)
+
+    return host_layer(name, forward, shape, _deepboof.network_dtype(dtype))
+
+
+def _take_result(name: str, result: Any, x: Tensor, out: Tensor) -> None:
+    """Copies a returned array to `out`, unless it may be no more than a by-product."""
+    if result is x:
+        problem = "its own input, which is ignored. Write it to out, or return x.copy()"
+    elif tuple(result.shape) == out.shape:
+        out.copy_from(result)
+        return
+    elif isinstance(result, np.ndarray | Tensor) and np.may_share_memory(result, out):
+        return
+    else:
+        problem = (
+            f"shape {tuple(result.shape)}, which is ignored since out has shape {out.shape}. "
+            "Give layer() the right output_shape, or return None"
+        )
+    warnings.warn(f"{name} returned {problem}.", RuntimeWarning, stacklevel=2)

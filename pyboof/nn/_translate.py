@@ -1,4 +1,4 @@
-"""Stock DeepBoof layers as ONNX operators, with DeepBoof's semantics."""
+"""DeepBoof's layers, and ours, as ONNX operators that compute as they do when they evaluate."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -7,8 +7,12 @@ import numpy as np
 
 from pyboof._core.dtypes import Array, DType
 from pyboof._create import tensor
-from pyboof.nn._deepboof import STANDARD, SUFFIXES, protected_field
-from pyboof.nn._onnx import Operator
+from pyboof._jvm import java_class
+from pyboof.nn._deepboof import OWN, STANDARD, SUFFIXES, TRAINABLE, protected_field
+from pyboof.nn._onnx import Operator, reshape
+
+_MOST_FOLDED_MEAN = 32
+"""In units of the output. Folding a mean into a bias costs about this many rounding steps."""
 
 
 class _Window(NamedTuple):
@@ -31,10 +35,17 @@ class _Window(NamedTuple):
 
 
 def _stock_name(java_object: Any, dtype: DType) -> str:
-    """Empty for any other class. A subclass may compute something else, so it is not stock."""
+    """The class's name without its dtype, and a trainable twin's without its leading D.
+
+    It is empty for any other class. A subclass may compute something else, so it is not stock.
+    """
     package, _, name = str(java_object.getClass().getName()).rpartition(".")
     stem, _, suffix = name.rpartition("_")
-    return stem if (package, suffix) == (STANDARD, SUFFIXES[dtype]) else ""
+    if package == OWN:
+        return name
+    if suffix != SUFFIXES[dtype]:
+        return ""
+    return {STANDARD: stem, TRAINABLE: stem.removeprefix("D")}.get(package, "")
 
 
 def _values(java_tensor: Any) -> Array:
@@ -42,7 +53,8 @@ def _values(java_tensor: Any) -> Array:
 
 
 def _window(layer: Any, dtype: DType) -> _Window | None:
-    config, padding = layer.getConfiguration(), layer.getPadding()
+    config = protected_field(layer, f"{STANDARD}.BaseSpatialWindow", "config")
+    padding = layer.getPadding()
     kind = _stock_name(padding, dtype)
     if kind not in ("ConstantPadding2D", "ClippedPadding2D"):
         return None
@@ -84,16 +96,40 @@ def _average_pooling(layer: Any, window: _Window, dtype: DType) -> list[Operator
     return None
 
 
-def _batch_norm(layer: Any, dtype: DType, is_spatial: bool) -> list[Operator]:
-    # The layer computes with a copy of its own, in which 1 / sqrt(variance + epsilon) stands for
-    # the variance. Later changes to its parameters or its epsilon do not reach that copy.
-    owner = f"{STANDARD}.FunctionBatchNorm_{SUFFIXES[dtype]}"
-    mean, inverse, *rest = np.moveaxis(_values(protected_field(layer, owner, "params")), -1, 0)
+def _statistics(layer: Any, dtype: DType) -> tuple[Array, Array, Array]:
+    """The mean, scale and beta with which a batch norm computes (x - mean) * scale + beta."""
+    # The layer computes with copies of its own, which later changes to its parameters or its
+    # epsilon do not reach.
+    if isinstance(layer, java_class("deepboof.DFunction")):
+        owner = f"{TRAINABLE}.BaseDBatchNorm_{SUFFIXES[dtype]}"
+        mean, deviation, packed = (
+            _values(protected_field(layer, owner, field))
+            for field in ("tensorMean", "tensorStd", "params")
+        )
+        if not deviation.all():
+            raise ValueError(
+                "a trainable batch norm has no statistics yet. "
+                "Run a batch through it in learning mode."
+            )
+        inverse = 1 / deviation
+        rest = list(np.moveaxis(packed, -1, 0)) if layer.hasGammaBeta() else []
+    else:
+        owner = f"{STANDARD}.FunctionBatchNorm_{SUFFIXES[dtype]}"
+        mean, inverse, *rest = np.moveaxis(_values(protected_field(layer, owner, "params")), -1, 0)
     gamma, beta = rest or (np.ones_like(mean), np.zeros_like(mean))
+    return mean, gamma * inverse, beta
+
+
+def _batch_norm(layer: Any, dtype: DType, is_spatial: bool) -> list[Operator]:
+    mean, scale, beta = _statistics(layer, dtype)
     if is_spatial:
-        constants = (gamma * inverse, beta, mean, np.ones_like(mean))
-        return [Operator("BatchNormalization", constants, {"epsilon": 0.0})]
-    return [Operator("Sub", (mean,)), Operator("Mul", (gamma * inverse,)), Operator("Add", (beta,))]
+        # onnxruntime merges this operator into a convolution, but computes it as
+        # x * scale + (beta - mean * scale), in which a large mean drowns the result.
+        if (np.abs(mean * scale) <= _MOST_FOLDED_MEAN).all():
+            constants = (scale, beta, mean, np.ones_like(mean))
+            return [Operator("BatchNormalization", constants, {"epsilon": 0.0})]
+        mean, scale, beta = (part.reshape(-1, 1, 1) for part in (mean, scale, beta))
+    return [Operator("Sub", (mean,)), Operator("Mul", (scale,)), Operator("Add", (beta,))]
 
 
 _ACTIVATIONS = {"ActivationReLU": "Relu", "ActivationSigmoid": "Sigmoid", "ActivationTanH": "Tanh"}
@@ -115,6 +151,16 @@ def translate(layer: Any, dtype: DType) -> list[Operator] | None:
     if name == "FunctionLinear":
         parameters = tuple(map(_values, layer.getParameters()))
         return [Operator("Flatten"), Operator("Gemm", parameters, {"transB": 1})]
+    if name == "FunctionDropOut":
+        return [Operator("Mul", (np.array(1 - layer.getDropRate(), dtype),))]
+    if name == "Softmax":
+        axis = 1 if layer.alongFirstAxis else -1
+        return [Operator("LogSoftmax" if layer.isLog else "Softmax", (), {"axis": axis})]
+    if name == "Threshold":
+        is_low = Operator("LessOrEqual", (np.array(layer.limit, dtype),))
+        return [is_low, Operator("Where", (np.array(layer.value, dtype),), looks_back=True)]
+    if name == "Reshape":
+        return [reshape(*layer.getOutputShape())]
     if name == "FunctionElementWiseMult":
         return [Operator("Mul", (np.array(layer.getScalar(), dtype),))]
     if name in ("FunctionBatchNorm", "SpatialBatchNorm"):

@@ -1,0 +1,2 @@
+/** Layers that trained models hold and DeepBoof lacks. */
+package pyboof.internal.layers;
