@@ -242,6 +242,18 @@ def test_python_alone_starts_no_jvm(path):
     run_script(source, residual(path))
 
 
+def test_a_forked_child_runs_and_drops_a_loaded_model(path):
+    source = """
+        from pyboof import nn
+        networks, x = [nn.load(sys.argv[1], threads=4) for _ in range(2)], np.ones((512, 256))
+        expected = networks[0](x)
+        if not (child := os.fork()):
+            sys.exit(0 if networks.pop()(x) == expected else 1)
+        assert os.waitpid(child, 0)[1] == 0
+    """
+    run_script(source, residual(path, width=256))
+
+
 def test_java_and_python_threads_call_a_loaded_model(path):
     network, inputs = nn.load(residual(path, 2)), [normal(rows, 4) for rows in range(1, 40)]
     shared = pb.tensor(normal(6, 4), "float32", backend="jvm")[1:]

@@ -1,6 +1,9 @@
 """Runs an ONNX model on ndarrays, in any batch size."""
 
+import ctypes
+import os
 import sys
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +15,8 @@ from pyboof.nn._session import Options, failure, open_session
 
 _COPIED_BYTES = 64 << 10
 """Up to this size, copying a result takes less time than binding its buffer."""
+
+_leak = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))
 
 
 class Model(NamedTuple):
@@ -30,14 +35,25 @@ class Model(NamedTuple):
 class Engine:
     """A model in a session, which holds threads and memory until the engine is dropped."""
 
+    _process: int | None = None
+
     def __init__(self, model: Model, options: Options, session: Any = None) -> None:
         self.model, self.options = model, options
         self._session = session or open_session(model.serialised, options)
+        self._process = os.getpid()
         self._input = self._session.get_inputs()[0].name
         self._outputs = [self._session.get_outputs()[0].name]
         rows = _COPIED_BYTES // (model.gives.size * model.dtype.itemsize)
         self.small_batches = range(model.batches.start, min(model.batches.stop, rows + 1))
         """The numbers of rows for which `result` is the quickest way."""
+
+    def __del__(
+        self, process: Callable[[], int] = os.getpid, leak: Callable[[Any], None] = _leak
+    ) -> None:
+        # A forked child has none of the session's threads, and crashes if it tries to end them.
+        # The functions are parameters because the module's names may be gone at exit.
+        if self._process not in (None, process()):
+            leak(self._session)
 
     def result(self, source: Array) -> Array:
         """One run. The result lies in the session's arena and keeps all of it alive, so copy it."""
@@ -56,7 +72,7 @@ class Engine:
 
     def fill(self, source: Array, target: Array) -> None:
         """Writes the result of any number of rows, on the arrays' own memory where it can."""
-        source = np.require(source, self.model.dtype, "CA")
+        source = np.require(source, self.model.dtype, ["C_CONTIGUOUS", "ALIGNED"])
         if np.may_share_memory(source, target):
             source = source.copy()  # onnxruntime assumes that its output is apart from its input.
         batches = self.model.batches

@@ -20,8 +20,9 @@ _MOST_BYTES = 2**31 - 1  # Protobuf's limit on one message.
 def read(path: str) -> Any:
     """The file's ModelProto, with the weights of any side files inside it."""
     onnx = _extra.onnx()
-    from google.protobuf.message import DecodeError  # It comes with onnx.
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
+    _check_size(os.path.getsize(path))
     try:
         proto = onnx.load(path, format="protobuf", load_external_data=False)
     except DecodeError:
@@ -32,8 +33,7 @@ def read(path: str) -> Any:
             "A PyTorch checkpoint has to be exported first, with torch.onnx.export."
         )
     outside = [entry for weight in proto.graph.initializer for entry in weight.external_data]
-    if (size := sum(int(entry.value) for entry in outside if entry.key == "length")) > _MOST_BYTES:
-        raise ValueError(f"its weights take {size:,} bytes, and a network holds at most 2 GiB.")
+    _check_size(os.path.getsize(path) + sum(int(e.value) for e in outside if e.key == "length"))
     try:
         onnx.load_external_data_for_model(proto, os.path.dirname(path))
     except (onnx.checker.ValidationError, OSError, ValueError) as error:
@@ -41,6 +41,11 @@ def read(path: str) -> Any:
             f"its side file of weights is missing or damaged. Keep it beside the model: {error}"
         ) from None
     return proto
+
+
+def _check_size(size: int) -> None:
+    if size > _MOST_BYTES:
+        raise ValueError(f"it takes {size:,} bytes, and a network holds at most 2 GiB.")
 
 
 def engine_of(proto: Any, takes: Shape | None, dtype: DType | None, options: Options) -> Engine:
@@ -116,7 +121,9 @@ def _fix_input_shape(source: Any, takes: Shape | None) -> tuple[Shape, int | Non
             raise ValueError(f"its input {source.name!r} has no shape. Pass input_shape.")
         for _ in range(len(takes) + 1):
             kind.shape.dim.add()
-    declared = [d.dim_value if d.dim_value > 0 else d.dim_param or "?" for d in kind.shape.dim]
+    declared: list[Any] = [
+        d.dim_value if d.dim_value > 0 else d.dim_param or "?" for d in kind.shape.dim
+    ]
     about = f"its input {source.name!r} has shape ({', '.join(map(str, declared))})"
     if len(declared) < 2:
         raise ValueError(f"{about}, and a network needs a batch axis and at least one more.")
