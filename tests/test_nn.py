@@ -409,5 +409,5 @@ def test_on_a_jvm_that_cannot_pin(tmp_path):
         fast.to_java().forward(x, out)
         assert (fast(x).backend, fast(x).get(0), out.d[0]) == ("arrow", 11, 11)
     """
-    model = save(tmp_path / "model.t7", module("Linear", weight=np.array([[1, 2]], "float32")))
-    run_script(source, model, PYBOOF_JAVA_HOME=java_17())
+    model = save(tmp_path / "modèle.t7", module("Linear", weight=np.array([[1, 2]], "float32")))
+    run_script(source, model, PYBOOF_JAVA_HOME=java_17(), LC_ALL="C")

@@ -111,8 +111,9 @@ def test_symbolic_sizes_come_from_input_shape(path, declared):
 @pytest.mark.parametrize("rows", [1, 3, 5000])
 def test_a_batch_axis_that_is_only_declared_free(path, rows):
     x, source = normal(rows, 2, 2), [value("x", ["N", 2, 2])]
-    for first in (1, -1):  # Traced into a node, and then stale in the output's declaration alone.
-        shape = {"shape": ints(first, 4)}
+    # The batch of 1 is traced into the node, and last only into the output's declaration.
+    for lengths in ((1, 4), (1, -1), (-1, 4)):
+        shape = {"shape": ints(*lengths)}
         write(path, [node("Reshape", ["x", "shape"], ["y"])], source, [value("y", [1, 4])], shape)
         assert_close(nn.load(path)(x), x.reshape(rows, 4))
 
@@ -244,12 +245,16 @@ def test_python_alone_starts_no_jvm(path):
 
 def test_a_forked_child_runs_and_drops_a_loaded_model(path):
     source = """
+        import signal
         from pyboof import nn
+        os.environ.pop("ORT_DISABLE_TELEMETRY", None)
         networks, x = [nn.load(sys.argv[1], threads=4) for _ in range(2)], np.ones((512, 256))
         expected = networks[0](x)
         if not (child := os.fork()):
+            signal.alarm(60)  # Ends a child that hangs, which the test's own timeout would miss.
             sys.exit(0 if networks.pop()(x) == expected else 1)
         assert os.waitpid(child, 0)[1] == 0
+        assert "ORT_DISABLE_TELEMETRY" not in os.environ
     """
     run_script(source, residual(path, width=256))
 

@@ -31,7 +31,7 @@ class Step(NamedTuple):
 
     @property
     def name(self) -> str:
-        is_ours = str(self.layer.getClass().getName()).startswith("pyboof.")
+        is_ours = str(self.layer.getClass().getName()).startswith("pyboof.internal.")
         return str(self.layer if is_ours else self.layer.getClass().getSimpleName())
 
     @property

@@ -197,9 +197,13 @@ def _measured(session: Any, model: Model, fixed_rows: int | None) -> Model:
     shapes = {rows: trial(rows)}
     if fixed_rows is None:
         try:
-            shapes[2], rows = trial(2), 2
+            pair = trial(2)
         except ValueError:
-            fixed_rows = 1  # The axis is declared free, but the traced batch is built into a node.
+            pair = None
+        if pair is None or (pair[:1] == (1,) and Shape(pair).size == 2 * Shape(shapes[1]).size):
+            fixed_rows = 1  # The axis is declared free, but a node has the traced batch built in.
+        else:
+            shapes[2], rows = pair, 2
     shape = shapes[rows]
     if shape[:1] != (rows,) and rows == 1:
         shape = (1, *shape)  # The batch axis was squeezed away.

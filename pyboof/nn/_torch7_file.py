@@ -15,25 +15,21 @@ _BINARY_STARTS, _ASCII_STARTS = (b"\3\0\0\0", b"\4\0\0\0"), (b"3\n", b"4\n")
 _MOST_BYTES = 2**31 - 9  # The longest Java array.
 
 
-def _start(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read(4)
-
-
 def is_torch7(path: str) -> bool:
-    return _start(path).startswith(_BINARY_STARTS + _ASCII_STARTS)
+    with open(path, "rb") as file:
+        return file.read(4).startswith(_BINARY_STARTS + _ASCII_STARTS)
 
 
 def read(path: str) -> Any:
     """The file's first value."""
     if (size := os.path.getsize(path)) > _MOST_BYTES:
         raise ValueError(f"it has {size:,} bytes, and a Torch7 file may have at most 2 GiB.")
+    # Java cannot open every path that Python can: under the C locale, none that is not ASCII.
+    with open(path, "rb") as file:
+        content = file.read()
     parser_class = java_class("pyboof.internal.torch7.Parser")
     with _deepboof.python_errors("it is damaged, or holds what DeepBoof's parser cannot read"):
-        parser = parser_class(
-            java_class("java.io.File")(os.path.abspath(path)),
-            _start(path).startswith(_ASCII_STARTS),
-        )
+        parser = parser_class(content, content.startswith(_ASCII_STARTS))
     return _Values(parser).of(parser.root())
 
 

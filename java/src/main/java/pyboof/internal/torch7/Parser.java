@@ -6,7 +6,6 @@ import deepboof.io.torch7.struct.TorchObject;
 import deepboof.io.torch7.struct.TorchTensor;
 import java.io.File;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -31,11 +30,12 @@ public final class Parser extends ParseTorch7 {
     private final TorchObject root;
 
     /** Throws an {@code IllegalArgumentException} that gives the cause if the content cannot be parsed. */
-    public Parser(File file, boolean isAscii) throws IOException {
-        tokens = new Tokens(Files.readAllBytes(file.toPath()), isAscii);
+    public Parser(byte[] content, boolean isAscii) throws IOException {
+        tokens = new Tokens(content, isAscii);
         List<TorchObject> objects;
         try {
-            objects = parse(file);
+            // DeepBoof opens a file, but reads only through the methods below.
+            objects = parse(new File("/dev/null"));
         } catch (IOException | RuntimeException error) {
             throw new IllegalArgumentException(error.getMessage(), error);
         } catch (StackOverflowError error) {
