@@ -1,18 +1,21 @@
-"""DeepBoof networks on shared memory: run them, build them, and speed them up."""
+"""DeepBoof networks on shared memory: load them, build them, run them and speed them up."""
 
 from pyboof.nn._builders import (
     avg_pool2d,
     batch_norm,
     conv2d,
     linear,
+    log_softmax,
     max_pool2d,
     relu,
     scale,
     sequential,
     sigmoid,
+    softmax,
     spatial_batch_norm,
     tanh,
 )
+from pyboof.nn._load import load
 from pyboof.nn._network import Network
 from pyboof.nn._python_layer import layer
 from pyboof.nn._spark import map_column
@@ -24,12 +27,15 @@ __all__ = [
     "conv2d",
     "layer",
     "linear",
+    "load",
+    "log_softmax",
     "map_column",
     "max_pool2d",
     "relu",
     "scale",
     "sequential",
     "sigmoid",
+    "softmax",
     "spatial_batch_norm",
     "tanh",
 ]

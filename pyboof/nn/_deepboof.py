@@ -15,6 +15,8 @@ from pyboof._jvm import java_class
 from pyboof._shape import Shape, ShapeLike
 
 STANDARD = "deepboof.impl.forward.standard"
+TRAINABLE = "deepboof.impl.backward.standard"
+OWN = "pyboof.internal.layers"
 SUFFIXES: dict[DType, str] = {np.dtype("float32"): "F32", np.dtype("float64"): "F64"}
 
 
@@ -42,6 +44,11 @@ def row_shape(lengths: ShapeLike, what: str) -> Shape:
 
 def can_pin() -> bool:
     return _jvm.runtime().refusal is None
+
+
+def result_backend() -> str:
+    """Where the results of DeepBoof's layers are kept."""
+    return "jvm" if can_pin() else "arrow"
 
 
 def stock_tensor(values: Any, dtype: DType) -> Any:
