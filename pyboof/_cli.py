@@ -10,10 +10,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from pyboof import _jvm
-from pyboof._core import printing
-from pyboof._core.dtypes import as_dtype
+from pyboof._commands import predict, show
 from pyboof._create import start_jvm
-from pyboof._files import reading
 from pyboof._jvm.process import classpath as installed
 
 _INTERRUPTED = 130
@@ -39,29 +37,6 @@ def _deepboof_version() -> str:
         return str(_jvm.java_class("deepboof.DeepBoofVersion").VERSION)
     except TypeError:
         return "unknown"
-
-
-def _describe(file: reading.File, column: str | None) -> str:
-    contents = reading.Contents(file, column, None)
-    first = next(contents.blocks())
-    shape = (contents.count_rows(), *first.shape[1:]) if first.ndim else ()
-    names = f", names {contents.names}" if contents.names else ""
-    return f"shape {shape}, {as_dtype(first.dtype)}{names}\n  {printing.preview(first)}"
-
-
-def _show(arguments: argparse.Namespace) -> int:
-    with reading.naming(arguments.file):
-        file = reading.File(arguments.file)
-    code = 0
-    # With no tensor column, asking for the only one gives the error that lists the others.
-    for column in file.tensor_columns() or [None]:
-        try:
-            with reading.naming(arguments.file):
-                print(f"{'(array)' if column is None else column}: {_describe(file, column)}")
-        except ValueError as error:
-            print(f"{column or 'pyboof'}: {error}", file=sys.stderr)
-            code = 1
-    return code
 
 
 def _print_classpath(_: argparse.Namespace) -> int:
@@ -95,9 +70,8 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     info = commands.add_parser("info", help="show the versions, and whether the JVM can share")
     info.set_defaults(action=_info)
-    show = commands.add_parser("show", help="list the tensor columns of a file")
-    show.add_argument("file")
-    show.set_defaults(action=_show)
+    show.add_to(commands)
+    predict.add_to(commands)
     classpath = commands.add_parser("classpath", help="print the installed jars as a class path")
     classpath.set_defaults(action=_print_classpath)
     run = commands.add_parser(

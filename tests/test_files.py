@@ -316,7 +316,7 @@ def test_foreign_files_and_bad_arguments(path, tmp_path):
         (lambda: pb.load(path), ValueError, "dtype object"),
         (lambda: pb.load(tmp_path / "pipe"), ValueError, "regular file"),
         (lambda: pb.save(tmp_path / "pipe", pb.zeros(1)), ValueError, "regular file"),
-        (lambda: pb.load(tmp_path), IsADirectoryError, "iter_batches"),
+        (lambda: pb.load(tmp_path), ValueError, "pipe.*no file"),
         (lambda: pb.load(tmp_path / "absent"), FileNotFoundError, "absent"),
         (lambda: pb.save(tmp_path / "absent" / "t", pb.zeros(1)), FileNotFoundError, "absent"),
         (lambda: pb.load(path, mode="w"), ValueError, "'w'"),

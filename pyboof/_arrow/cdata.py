@@ -48,10 +48,15 @@ def schema_metadata(capsule: Any) -> dict[bytes, bytes]:
     return dict(zip(items[::2], items[1::2], strict=True))
 
 
-def stream_metadata(capsule: Any) -> dict[bytes, bytes]:
-    """The metadata of a stream capsule's schema. The stream is not advanced."""
+def stream_field(capsule: Any) -> Any:
+    """A stream capsule's schema as a field, or None if it has none. The stream is not advanced."""
     address = _pointer(capsule, b"arrow_array_stream")
     stream, schema = _Stream.from_address(address), _Schema()
     if not stream.release or stream.get_schema(address, ctypes.addressof(schema)):
-        return {}  # pyarrow reports the failure when it imports the stream.
-    return dict(pa.Field._import_from_c(ctypes.addressof(schema)).metadata or {})
+        return None  # pyarrow reports the failure when it imports the stream.
+    return pa.Field._import_from_c(ctypes.addressof(schema))
+
+
+def stream_metadata(capsule: Any) -> dict[bytes, bytes]:
+    field = stream_field(capsule)
+    return {} if field is None else dict(field.metadata or {})

@@ -1,5 +1,6 @@
 """An ndarray as an Arrow column, on the same memory where it is contiguous."""
 
+import contextlib
 import math
 from typing import Any
 
@@ -72,16 +73,23 @@ def to_arrow(array: Array, names: Names, lists: bool = False) -> Any:
     return pa.ExtensionArray.from_storage(kind, _fixed_lists(values, len(array), kind.storage_type))
 
 
+def spread(column: Any, valid: Array) -> Any:
+    """The column's rows at the true places of `valid`, with nulls between them."""
+    return column.take(pa.array(np.cumsum(valid) - 1, mask=~valid))
+
+
 def as_requested(array: Array, names: Names, requested_schema: Any) -> Any:
-    """The column in the consumer's type where that is one of ours. The protocol allows others."""
+    """The column in the consumer's type, from the first of its layouts that casts to it."""
     column = to_arrow(array, names)
     if requested_schema is None:
         return column
     wanted = pa.DataType._import_from_c_capsule(requested_schema)
-    if isinstance(wanted, pa.BaseExtensionType) or wanted == column.type:
+    if wanted == column.type:
         return column
-    if array.ndim > 1 and wanted == column.type.storage_type:
-        return column.storage
+    with contextlib.suppress(pa.ArrowException):
+        return column.cast(wanted)
+    if isinstance(wanted, pa.BaseExtensionType):
+        return column  # The protocol lets a producer answer in its own type.
     return _plain_lists(array).cast(wanted)
 
 

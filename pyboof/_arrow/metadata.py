@@ -36,7 +36,8 @@ def extension_of(field: Any) -> tuple[str, bytes, Any]:
 
 
 def _malformed(what: str, value: Any) -> ValueError:
-    return ValueError(f"its extension metadata has a malformed {what}: {value!r:.200}.")
+    shown = "" if isinstance(value, bytes) else f": {value!r:.80}"
+    return ValueError(f"its extension metadata has a malformed {what}{shown}.")
 
 
 def parse_json(text: bytes, expected: type) -> Any:
@@ -77,6 +78,14 @@ def dim_names(entries: dict[str, Any], rank: int) -> tuple[str | None, ...]:
     if not isinstance(names, list) or [type(name) for name in names] != [str] * rank:
         raise _malformed("dim_names", names)
     return tuple(names)
+
+
+def daft_type(text: bytes) -> tuple[str, Any]:
+    """The name of a Daft data type, and its parameters."""
+    match parse_json(text, dict).get("datatype"):
+        case {**entries} if len(entries) == 1:
+            return next(iter(entries.items()))  # type: ignore[return-value]
+    return "", None
 
 
 def ray_integers(text: bytes) -> list[Any]:

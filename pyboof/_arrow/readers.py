@@ -20,6 +20,10 @@ RowShape = tuple[int | None, ...]
 """None is a length that no row has shown yet."""
 
 
+_RAGGED = "A tensor cannot be ragged: pad the rows, or take those of one shape."
+_UNEVEN = "A tensor cannot be ragged: pad the rows, or use iter_batches with batch_size=1."
+
+
 class BadRow(Exception):
     """Each reader that this passes through turns `row` into its own row number."""
 
@@ -32,12 +36,24 @@ class Reading:
     """What the readers of one column share."""
 
     fill_null: Any = None
+    null_advice: str = "Pass fill_null to replace them."
+    is_incidental: bool = False
+    """Whether the numbers may stand for something else, as an amount or a period does."""
     copied: str | None = None
     """Why the values had to be copied, once that has happened."""
 
 
 def settled(shape: RowShape) -> tuple[int, ...]:
     return tuple(length or 0 for length in shape)
+
+
+def decoded(array: Any) -> Any:
+    """The plain values of a dictionary-encoded or run-end-encoded array."""
+    import pyarrow.compute as pc  # Slow to import, so not before it is needed.
+
+    array.validate(full=True)  # pyarrow's kernels trust the indices.
+    is_dictionary = isinstance(array, pa.DictionaryArray)
+    return array.dictionary_decode() if is_dictionary else pc.run_end_decode(array)
 
 
 def _renumbering(read: Callable[[], Array], row_of: Callable[[int], Any]) -> Array:
@@ -62,6 +78,9 @@ class Reader(ABC):
     def names(self) -> tuple[str | None, ...]:
         return (None,) * len(self.shape)
 
+    def forget(self) -> None:  # noqa: B027
+        """Lets the next rows decide anew the lengths that the type declares to vary."""
+
     @abstractmethod
     def _read_valid(self, array: Any) -> Array:
         """Reads at least one row, of which none is null."""
@@ -71,12 +90,15 @@ class Reader(ABC):
             array = array.storage
         if len(array) == 0:
             return memory.allocate((0, *settled(self.shape)), self.dtype)
+        if isinstance(array, pa.DictionaryArray | pa.RunEndEncodedArray):
+            self.reading.copied = "it is dictionary-encoded or run-end-encoded."
+            return self.read(decoded(array))
         if not array.null_count:
             return self._read_valid(array)
         array.validate(full=True)  # pyarrow's kernels trust the offsets.
         valid = array.is_valid().to_numpy(zero_copy_only=False)
         if self.reading.fill_null is None:
-            problem = "has a null, and a tensor cannot hold nulls. Pass fill_null to replace them."
+            problem = f"has a null, and a tensor cannot hold nulls. {self.reading.null_advice}"
             raise BadRow(int(valid.argmin()), problem)
         fill = CHECK_VALUE[self.dtype](self.reading.fill_null)
         rest = _renumbering(lambda: self.read(array.filter(valid)), lambda i: valid.nonzero()[0][i])
@@ -93,10 +115,12 @@ class Primitive(Reader):
         return ()
 
     def _read_valid(self, array: Any) -> Array:
-        if pa.types.is_dictionary(array.type):
-            array.validate(full=True)
-            self.reading.copied = "it is dictionary-encoded."
-            return self.read(array.dictionary_decode())
+        if pa.types.is_decimal(array.type):
+            self.reading.copied = "its decimals had to be converted."
+            try:
+                array = array.cast(pa.from_numpy_dtype(self.dtype))
+            except pa.ArrowInvalid:
+                raise ValueError("its decimals do not fit in int64. Cast them to floats.") from None
         if pa.types.is_boolean(array.type):
             self.reading.copied = "its bools are bit-packed, and a tensor's take a byte each."
             return np.asarray(array.to_numpy(zero_copy_only=False))
@@ -111,6 +135,7 @@ class Lists(Reader):
         super().__init__(item.reading, item.dtype)
         self.item, self.length = item, length
         self.is_declared = length is not None
+        self.may_vary = False
 
     @property
     def shape(self) -> RowShape:
@@ -119,6 +144,11 @@ class Lists(Reader):
     @property
     def names(self) -> tuple[str | None, ...]:
         return (None, *self.item.names)
+
+    def forget(self) -> None:
+        if self.may_vary:
+            self.length = None
+        self.item.forget()
 
     def _read_valid(self, array: Any) -> Array:
         items, length = self._items(array)
@@ -131,7 +161,7 @@ class Lists(Reader):
         if pa.types.is_fixed_size_list(kind):
             length = kind.list_size
             if length != self.length:
-                self._common_length(np.array([length]))
+                self.common_length(np.array([length]))
             start = array.offset * length
         else:
             is_large = pa.types.is_large_list(kind) or pa.types.is_large_list_view(kind)
@@ -142,7 +172,7 @@ class Lists(Reader):
                 return np.frombuffer(buffers[index], f"i{width}", count, array.offset * width)
 
             offsets = integers(1, rows if is_view else rows + 1)
-            length = self._common_length(integers(2, rows) if is_view else np.diff(offsets))
+            length = self.common_length(integers(2, rows) if is_view else np.diff(offsets))
             start = int(offsets[0]) if length else 0
             if is_view and length and (np.diff(offsets) != length).any():
                 array.validate(full=True)
@@ -156,7 +186,8 @@ class Lists(Reader):
             )
         return items.slice(start, rows * length), length
 
-    def _common_length(self, lengths: Array) -> int:
+    def common_length(self, lengths: Array) -> int:
+        """The one length of all lists so far."""
         if self.length is None:
             if lengths[0] < 0:
                 raise ValueError(f"its list offsets give the negative length {lengths[0]}.")
@@ -167,7 +198,7 @@ class Lists(Reader):
             raise BadRow(
                 row,
                 f"has a list of length {lengths[row]}, where {expected} {self.length}. "
-                "A tensor cannot be ragged: pad the rows, or take those of one shape.",
+                + (_UNEVEN if self.may_vary else _RAGGED),
             )
         return self.length
 
@@ -195,12 +226,28 @@ class Shaped(Reader):
 
 
 class VariablyShaped(Shaped):
-    """Rows that each carry their own shape, which must all be the same."""
+    """Rows that each carry their own shape, which must be the same until `forget` is called."""
 
-    shapes: Reader
+    def __init__(
+        self,
+        flat: Lists,
+        shapes: Lists,
+        declared: RowShape,
+        order: tuple[int, ...],
+        names: tuple[str | None, ...],
+    ) -> None:
+        super().__init__(flat, declared, order, names)
+        self._shapes, self._declared = shapes, declared
+
+    def forget(self) -> None:
+        self._physical = self._declared
 
     def _read_valid(self, array: Any) -> Array:
-        shapes = self.shapes.read(array.field("shape"))
+        shapes = self._shapes.read(array.field("shape"))
+        if (rank := shapes.shape[1]) != len(self._declared):  # Daft's type leaves the rank open.
+            memory.check_rank((0,) * (rank + 1))
+            self._physical = self._declared = self._names = (None,) * rank
+            self._order = tuple(range(rank))
         if shapes.min(initial=0) < 0:
             raise BadRow(int((shapes < 0).any(axis=1).argmax()), "has a negative length.")
         pairs = zip(self._physical, shapes[0].tolist(), strict=True)
@@ -208,10 +255,7 @@ class VariablyShaped(Shaped):
         self._physical = physical
         if (other := (shapes != physical).any(axis=1)).any():
             row = int(other.argmax())
-            raise BadRow(
-                row,
-                f"has shape {tuple(shapes[row].tolist())}, where {physical} was expected. "
-                "A tensor cannot be ragged: pad the rows, or take those of one shape.",
-            )
+            found = tuple(shapes[row].tolist())
+            raise BadRow(row, f"has shape {found}, where {physical} was expected. {_UNEVEN}")
         self._flat.length, self._flat.is_declared = math.prod(physical), True
         return super()._read_valid(array.field("data"))

@@ -8,6 +8,8 @@ import pyarrow as pa
 from pyboof._core import memory
 from pyboof._core.dtypes import Array
 
+RESIDENT_BYTES = 8 << 20
+
 _LIBC = ctypes.CDLL(None) if hasattr(mmap, "MADV_DONTNEED") else None
 
 
@@ -17,6 +19,7 @@ class Mapping:
     def __init__(self, path: str, writable: bool) -> None:
         with pa.memory_map(path, "r+" if writable else "r") as file:
             self.buffer = file.read_buffer()
+        self._resident = 0
 
     def holds(self, array: Array) -> bool:
         return bool(0 <= memory.address_of(array) - self.buffer.address < self.buffer.size)
@@ -26,8 +29,10 @@ class Mapping:
         address = memory.address_of(array)
         return memory.view_at(address, array.shape, array.dtype, array.strides, self.buffer)
 
-    def drop_pages(self) -> None:
-        """Takes the pages read so far out of resident memory. Using them again brings them back."""
-        if _LIBC is not None:
-            start, size = ctypes.c_void_p(self.buffer.address), ctypes.c_size_t(self.buffer.size)
-            _LIBC.madvise(start, size, mmap.MADV_DONTNEED)
+    def note_read(self, size: int) -> None:
+        """Keeps a pass over the file from leaving all of it resident. Pages come back if used."""
+        self._resident += size
+        if self._resident >= RESIDENT_BYTES and _LIBC is not None:
+            self._resident = 0
+            start, length = ctypes.c_void_p(self.buffer.address), ctypes.c_size_t(self.buffer.size)
+            _LIBC.madvise(start, length, mmap.MADV_DONTNEED)

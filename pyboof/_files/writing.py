@@ -7,13 +7,6 @@ import stat
 from collections.abc import Iterator
 from typing import BinaryIO
 
-import pyarrow as pa
-
-from pyboof._arrow import export
-from pyboof._core.dtypes import Array
-from pyboof._core.store import Names
-from pyboof._files import dense, tables
-
 
 def _open_privately(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
@@ -44,24 +37,8 @@ def replacing(path: str) -> Iterator[BinaryIO]:
         os.replace(scratch, target)
     except OSError as error:
         cause = error.strerror or error
-        raise OSError(error.errno, f"cannot save {path}, which is unchanged: {cause}") from error
+        message = f"cannot save {path}, which is unchanged: {cause}"
+        raise (OSError(error.errno, message) if error.errno else OSError(message)) from error
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(scratch)
-
-
-def write(path: str, columns: dict[str, tuple[Array, Names]]) -> None:
-    suffix = os.path.splitext(path)[1].lower()
-    if suffix == ".npy":
-        if len(columns) != 1:
-            raise ValueError(f"a .npy file holds one array, not {list(columns)}. Save as .arrow.")
-        with replacing(path) as file:
-            dense.write_npy(file, next(iter(columns.values()))[0])
-        return
-    arrays = {name: export.to_arrow(*column) for name, column in columns.items()}
-    if len({len(array) for array in arrays.values()}) > 1:
-        rows = {name: len(array) for name, array in arrays.items()}
-        raise ValueError(f"the columns of one file need the same number of rows, but have {rows}.")
-    write_table = tables.write_parquet if suffix in (".parquet", ".pq") else tables.write_ipc
-    with replacing(path) as file:
-        write_table(file, pa.record_batch(arrays))

@@ -1,0 +1,69 @@
+"""`pyboof predict`: runs a model over a column of a data set."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from pyboof._arrow import columns
+from pyboof._commands import models
+from pyboof._files import errors, save
+from pyboof._files.batching import checked_size, record_batches
+from pyboof._files.dataset import DataSet
+from pyboof.nn import Network, _scoring
+
+_INTERRUPTED = 130
+
+
+def add_to(commands: Any) -> None:
+    parser = commands.add_parser("predict", help="run a model over a column of a file or folder")
+    parser.add_argument("model", metavar="MODEL", help="an ONNX or Torch7 file")
+    parser.add_argument("source", metavar="INPUT", help="a file, folder or URI")
+    parser.add_argument("target", metavar="OUTPUT", help="gets every input column, and the result")
+    parser.add_argument("--column", metavar="NAME", help="needed if several fit the model")
+    parser.add_argument("--output", metavar="NAME", default="output", help="the result's column")
+    parser.add_argument(
+        "--batch-size", metavar="N", type=int, help="rows for each run of the model"
+    )
+    models.add_input_shape(parser)
+    parser.set_defaults(action=_run)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    try:
+        _predict(arguments)
+    except KeyboardInterrupt:
+        print("pyboof: interrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    return 0
+
+
+def _predict(arguments: argparse.Namespace) -> None:
+    from tqdm import tqdm  # Slow to import, so not before it is needed.
+
+    size = None if arguments.batch_size is None else checked_size(arguments.batch_size)
+    data = DataSet(arguments.source)
+    network = models.load(arguments.model, arguments.input_shape)
+    size = size or _scoring.rows_per_call(network)
+    schema, rows = data.outline()
+    with errors.naming(data.name):
+        column = arguments.column or _only_fitting(schema, network)
+        scorer = _scoring.Scorer(network, schema, column, arguments.output, size)
+        required = columns.locate(schema, column)[0][0]
+
+    def scored() -> Iterator[Any]:
+        with errors.naming(data.name):
+            for batch in scorer.scored(record_batches(data, schema, required, size)):
+                yield batch
+                progress.update(len(batch))
+
+    with tqdm(total=rows, unit=" rows", disable=None) as progress:
+        save(arguments.target, pa.RecordBatchReader.from_batches(scorer.schema, scored()))
+
+
+def _only_fitting(schema: Any, network: Network) -> str:
+    fitting = [field for field in schema if _scoring.could_take(network, field)]
+    fields = fitting or list(schema)
+    return str(fields[columns.choose(fields, None, "Pass as --column")].name)

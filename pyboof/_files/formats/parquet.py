@@ -1,0 +1,103 @@
+"""Parquet. pyarrow.parquet is slow to import, so each function imports it when it is needed."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from pyboof._arrow.columns import Path
+from pyboof._files.formats.table import Chunks, Table, chunks_of, size_of
+
+_BATCH_BYTES = 1 << 20
+_MOST_BATCH_ROWS = 1 << 16
+_MOST_GROWTH = 256
+_SPAN_BYTES = 4 << 20
+_GROUP_BYTES = 8 << 20
+
+
+class Parquet(Table):
+    is_packed = True
+
+    def __init__(self, file: Any) -> None:
+        self._file, self.stored_bytes = file, file.size()
+        self._idle = self._open(None)
+        self.schema, self._metadata = self._idle.schema_arrow, self._idle.metadata
+        # Only the row groups are asked: asking about a damaged column aborts the process.
+        self._groups = list(map(self._metadata.row_group, range(self._metadata.num_row_groups)))
+        counts = [group.num_rows for group in self._groups]
+        self.rows = sum(counts)
+        # Old releases of parquet-rs left the total at zero.
+        if self._metadata.num_rows not in (0, self.rows) or min(counts, default=0) < 0:
+            raise ValueError(f"it declares {self._metadata.num_rows} rows, but has {self.rows}.")
+        self._batch_rows = 1
+
+    def _open(self, metadata: Any) -> Any:
+        import pyarrow.parquet as pq
+
+        # With a buffer size, pages are read as needed, not a whole row group at a time.
+        options = {"buffer_size": 1 << 20, "pre_buffer": False, "page_checksum_verification": True}
+        return pq.ParquetFile(self._file, metadata=metadata, **options)
+
+    def spans(self, paths: Sequence[Path]) -> Iterator[Iterator[Chunks]]:
+        first = size = 0
+        for stop, group in enumerate(self._groups, 1):
+            size += group.total_byte_size
+            if size >= _SPAN_BYTES or stop == len(self._groups):
+                # The batch size belongs to the reader, so each span needs a reader of its own.
+                reader, self._idle = self._idle or self._open(self._metadata), None
+                yield self._read(reader, range(first, stop), paths)
+                first, size = stop, 0
+
+    def _read(self, file: Any, groups: range, paths: Sequence[Path]) -> Iterator[Chunks]:
+        names = list(dict.fromkeys(map(".".join, paths)))
+        for group in groups:
+            rows, declared = 0, self._groups[group].num_rows
+            for batch in file.iter_batches(self._batch_rows, [group], names, use_threads=False):
+                chunks = chunks_of(batch, paths)
+                rows += len(batch)
+                # The stored size says little about the unpacked one, so the rows are measured.
+                fitting = _BATCH_BYTES * len(batch) // max(sum(map(size_of, chunks)), 1)
+                most = min(self._batch_rows * _MOST_GROWTH, _MOST_BATCH_ROWS)
+                self._batch_rows = max(min(fitting, most), 1)
+                file.reader.set_batch_size(self._batch_rows)
+                yield chunks
+            if rows != declared:
+                raise ValueError(f"its row group {group} declares {declared} rows, but has {rows}.")
+
+
+def _grouped(batches: Iterable[Any]) -> Iterator[Any]:
+    """Tables that fill a row group, since the footer grows in memory with each group."""
+    waiting: list[Any] = []
+    size = 0
+    for batch in batches:
+        size += batch.nbytes
+        if size < _GROUP_BYTES:
+            waiting.append(pa.concat_batches([batch]))  # A copy: its maker may reuse the memory.
+        else:
+            yield pa.Table.from_batches([*waiting, batch])
+            waiting, size = [], 0
+    if waiting:
+        yield pa.Table.from_batches(waiting)
+
+
+def write(file: BinaryIO, schema: Any, batches: Iterable[Any], codec: str) -> None:
+    import pyarrow.parquet as pq
+
+    # The least and greatest value help no query on a column of tensors, nor does a dictionary.
+    scalars = [f for f in schema if not getattr(f.type, "storage_type", f.type).num_fields]
+    options = {
+        "compression": codec,
+        "use_dictionary": [field.name for field in scalars if not pa.types.is_floating(field.type)],
+        "write_statistics": [field.name for field in scalars],
+        "write_page_checksum": True,
+    }
+    with pq.ParquetWriter(file, schema, **options) as out:
+        for table in _grouped(batches):
+            for field in schema:
+                if table.num_rows and 0 in getattr(field.type, "shape", ()):
+                    raise ValueError(
+                        f"column {field.name!r} has empty rows of shape {tuple(field.type.shape)}, "
+                        "which pyarrow writes to Parquet but cannot read back. Save it as .arrow."
+                    )
+            groups = max(table.nbytes // _GROUP_BYTES, 1)
+            out.write_table(table, max(-(-table.num_rows // groups), 1))

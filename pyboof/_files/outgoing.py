@@ -1,0 +1,188 @@
+"""Brings whatever `save` is given into batches of named columns, and those into Arrow or NumPy."""
+
+import contextlib
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from pyboof._arrow import columns, export, metadata, streams
+from pyboof._core.dtypes import Array
+from pyboof._create import tensor
+from pyboof._files.formats.arrays import LONE_NAME
+from pyboof._tensor import Tensor
+
+Batch = Any
+"""A `pyarrow.RecordBatch`, or a dict whose values are tensors and Arrow arrays."""
+
+_TABLES = (Mapping, pa.Table, pa.RecordBatch)
+
+
+def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
+    """At least one batch, and whether it is known to be the only one.
+
+    A batch must be written or copied before the next is asked for, since its maker may
+    use the same memory again.
+    """
+    if isinstance(data, Mapping):
+        return iter([_named(data)]), True
+    if isinstance(data, pa.Table) and any(column.num_chunks > 1 for column in data.columns):
+        data = data.unify_dictionaries()
+    if not isinstance(data, Tensor) and (reader := streams.batches_of(data)) is not None:
+        return _at_least_one(reader), isinstance(data, pa.RecordBatch)
+    is_list = isinstance(data, list | tuple) and len(data) > 0
+    if isinstance(data, Iterator) or (is_list and isinstance(data[0], _TABLES)):
+        return _chained(data), False
+    return iter([{LONE_NAME: tensor(data)}]), True
+
+
+def names_of(batch: Batch) -> list[str]:
+    return list(batch if isinstance(batch, dict) else batch.schema.names)
+
+
+def _at_least_one(reader: Any) -> Iterator[Batch]:
+    is_empty = True
+    for batch in reader:
+        is_empty = False
+        yield batch
+    if is_empty:
+        arrays = [pa.nulls(0, field.type) for field in reader.schema]
+        yield pa.RecordBatch.from_arrays(arrays, schema=reader.schema)
+
+
+def _chained(items: Iterable[Any]) -> Iterator[Batch]:
+    expected = None
+    for item in items:
+        for batch in batches_in(item)[0]:
+            names = names_of(batch)
+            if sorted(names) != sorted(expected := expected or names):
+                raise ValueError(
+                    f"a batch has the columns {columns.listed(names)}, but earlier ones have "
+                    f"{columns.listed(expected)}."
+                )
+            yield batch
+    if expected is None:
+        raise ValueError("there is nothing to save: the iterator gave no batches.")
+
+
+def _named(data: Mapping[Any, Any]) -> dict[str, Any]:
+    if not data:
+        raise ValueError("there is nothing to save: the mapping is empty. Give it a column.")
+    for name in data:
+        if not isinstance(name, str):
+            raise TypeError(f"a column's name must be a str, but got {name!r}.")
+    return {name: _column(values) for name, values in data.items()}
+
+
+def _column(values: Any) -> Any:
+    """A tensor, or an Arrow array for what no tensor would keep as it is."""
+    if isinstance(values, pa.ChunkedArray | pa.Array):
+        if columns.is_meant_as_tensor(pa.field("", values.type)):
+            with contextlib.suppress(ValueError):  # It has nulls or ragged rows.
+                return tensor(values)
+        return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    try:
+        return tensor(values)
+    except TypeError:
+        if not isinstance(values, str | bytes):
+            with contextlib.suppress(pa.ArrowException, TypeError):
+                is_stream = hasattr(values, "__arrow_c_stream__")
+                return _column((pa.chunked_array if is_stream else pa.array)(values))
+        raise
+
+
+def as_arrays(batch: Batch) -> dict[str, Array]:
+    if not isinstance(batch, dict):
+        if len(set(names := batch.schema.names)) < len(names):
+            raise ValueError(f"the columns {columns.listed(names)} need different names.")
+        batch = {name: batch.select([name]) for name in names}
+    arrays = {}
+    for name, values in batch.items():
+        try:
+            arrays[name] = tensor(values).to_numpy()
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"column {name!r:.80} needs .arrow or .parquet, since it is no tensor: {error}"
+            ) from None
+    return arrays
+
+
+def _as_lists(field: Any, array: Any) -> Any:
+    """A column of a tensor type, as plain lists with the same rows null."""
+    valid = array.is_valid().to_numpy(zero_copy_only=False)
+    present = array.drop_null() if array.null_count else array
+    block = next(columns.Column(field, null_advice="Save it without lists=True.").blocks([present]))
+    lists = tensor(block).to_arrow(lists=True)
+    return export.spread(lists, valid) if array.null_count else lists
+
+
+def _is_tensor_type(field: Any) -> bool:
+    name, _, storage = metadata.extension_of(field)
+    is_shaped = bool(name and storage.num_fields) or name == "arrow.bool8"
+    return is_shaped and columns.is_tensor(field)
+
+
+def _record_batch(batch: Batch, lists: bool) -> Any:
+    if isinstance(batch, dict):
+        arrays = {
+            name: values.to_arrow(lists=lists) if isinstance(values, Tensor) else values
+            for name, values in batch.items()
+        }
+        if len(counts := {len(array): name for name, array in arrays.items()}) > 1:
+            rows = columns.listed([f"{name}: {count}" for count, name in counts.items()])
+            raise ValueError(f"the columns of one file need the same number of rows: {rows}.")
+        batch = pa.record_batch(arrays)
+    for index, field in enumerate(batch.schema if lists else ()):
+        if _is_tensor_type(field):
+            batch = batch.set_column(index, field.name, _as_lists(field, batch.column(index)))
+    return batch
+
+
+def _without_dictionaries(field: Any) -> Any:
+    kind = field.type
+    if pa.types.is_dictionary(kind):
+        kind = kind.value_type
+    elif pa.types.is_struct(kind):
+        kind = pa.struct(map(_without_dictionaries, kind))
+    elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        make = pa.list_ if pa.types.is_list(kind) else pa.large_list
+        kind = make(_without_dictionaries(kind.value_field))
+    return field.with_type(kind)
+
+
+def as_record_batches(
+    batches: Iterator[Batch], lists: bool, dictionaries: bool
+) -> tuple[Any, Iterator[Any]]:
+    """The first batch's schema, and all the batches in it."""
+    converted = (_record_batch(batch, lists) for batch in batches)
+    first = next(converted)
+    schema = first.schema
+    if not dictionaries:
+        schema = pa.schema(map(_without_dictionaries, schema), schema.metadata)
+    return schema, (_conformed(batch, schema) for batch in itertools.chain([first], converted))
+
+
+def _conformed(batch: Any, schema: Any) -> Any:
+    if batch.schema == schema:
+        return batch
+    arrays = []
+    for field in schema:
+        array = batch.column(field.name)
+        if array.type != field.type:
+            array = _converted(array, field)
+        arrays.append(array)
+    return pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+
+def _converted(array: Any, field: Any) -> Any:
+    """A column in the file's type, where only the way in which it is stored differs."""
+    if array.null_count == len(array):
+        return pa.nulls(len(array), field.type)
+    plain = _without_dictionaries(pa.field("", array.type)).type
+    if plain == field.type:
+        return array.cast(plain)
+    raise ValueError(
+        f"column {field.name!r:.80} is {array.type!s:.200} in a batch, but {field.type!s:.200} in "
+        "the first. Give it one type in all."
+    )
