@@ -82,6 +82,39 @@ def ray_variable(array):
     return extension(storage, "ray.data.arrow_variable_shaped_tensor", array.ndim - 1)
 
 
+def daft(storage, datatype):
+    return extension(storage, "daft.super_extension", {"datatype": datatype})
+
+
+def daft_fixed(array):
+    datatype = {"FixedShapeTensor": ["Float32", array.shape[1:]]}
+    return daft(flat_rows(array, pa.FixedSizeListArray), datatype)
+
+
+def daft_variable(array):
+    shapes = np.tile(np.array(array.shape[1:], "uint64"), (len(array), 1))
+    parts = [flat_rows(array, pa.LargeListArray), nested(shapes, pa.LargeListArray)]
+    return daft(pa.StructArray.from_arrays(parts, ["data", "shape"]), {"Tensor": "Float32"})
+
+
+SPARK_VECTOR = pa.struct(
+    {
+        "type": pa.int8(),
+        "size": pa.int32(),
+        "indices": pa.list_(pa.int32()),
+        "values": pa.list_(pa.float64()),
+    }
+)
+
+
+def dense(*values):
+    return {"type": 1, "values": values}
+
+
+def sparse(size, indices, values):
+    return {"type": 0, "size": size, "indices": indices, "values": values}
+
+
 def table(column):
     return column if isinstance(column, pa.Table) else pa.table({"x": column})
 
@@ -98,4 +131,6 @@ LAYOUTS = {
     "Ray": lambda array: ray(array, array.shape[1:]),
     "Ray, pickled": ray,
     "Ray, variable": ray_variable,
+    "Daft": daft_fixed,
+    "unknown extension": lambda array: extension(nested(array, pa.ListArray), "some.type", b""),
 }

@@ -5,6 +5,7 @@ import io
 import json
 import resource
 import sys
+import warnings
 from pathlib import Path
 
 import columns
@@ -13,7 +14,7 @@ import pyarrow as pa
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import counting, memory_mib
-from test_files import TABLE_WRITERS, WRITERS
+from test_files import TABLE_WRITERS, WRITERS, write_feather_1, write_npy
 
 import pyboof as pb
 
@@ -33,7 +34,18 @@ def samples():
         write(PATH, VALUES)
         yield PATH.read_bytes()
     with_nulls = pa.array([[[1.0, None]], None, [[2.0, 3.0]]])
-    for column in (*(make(VALUES) for make in columns.LAYOUTS.values()), with_nulls):
+    write_feather_1(PATH, pa.table({"x": [1.0, None, 3.0], "id": ["a", "b", "c"]}))
+    yield PATH.read_bytes()
+    write_npy(PATH, np.zeros(3, [("x", "f4", 2), ("id", "U1")]))
+    yield PATH.read_bytes()
+    vectors = [columns.dense(1, 2, 3), None, columns.sparse(3, [0, 2], [4, 5])]
+    others = [
+        with_nulls,
+        pa.array(vectors, columns.SPARK_VECTOR),
+        columns.daft_variable(VALUES),
+        pa.table({"x": [[1], [2], [3]], "id": [["a"], None, ["b", "c"]]}),
+    ]
+    for column in (*(make(VALUES) for make in columns.LAYOUTS.values()), *others):
         for name in ("file", "stream", "parquet"):
             TABLE_WRITERS[name](PATH, columns.table(column))
             yield PATH.read_bytes()
@@ -51,11 +63,15 @@ def refusal(content):
         pb.load(PATH, fill_null=0).tobytes()
         for batch in pb.iter_batches(PATH, batch_size=1 << 20, fill_null=0):
             batch.tobytes()
+        if b"id" in content:
+            with contextlib.suppress(ValueError, MemoryError):
+                pb.load(PATH, ["id"])["id"].tolist()
     except (ValueError, MemoryError) as error:
         message = str(error)
     else:
         return None
     assert PATH.name in message, message
+    assert len(message) < 1500, message
     return message
 
 
@@ -83,13 +99,16 @@ junk = st.recursive(
     numbers | st.none() | st.text(max_size=2), lambda inner: st.lists(inner, max_size=4)
 )
 keys = st.sampled_from(["shape", "permutation", "dim_names", "uniform_shape"])
-texts = st.binary(max_size=20) | (junk | st.dictionaries(keys, junk)).map(json.dumps).map(
-    str.encode
+daft_types = st.dictionaries(
+    st.sampled_from(["FixedShapeTensor", "FixedShapeImage", "Tensor"]), junk
 )
+entries = st.dictionaries(keys, junk) | st.fixed_dictionaries({"datatype": daft_types})
+texts = st.binary(max_size=20) | (junk | entries).map(json.dumps).map(str.encode)
 NAMES = [
     "arrow.fixed_shape_tensor",
     "arrow.variable_shape_tensor",
     "arrow.bool8",
+    "daft.super_extension",
     "ray.data.arrow_tensor",
     "ray.data.arrow_variable_shaped_tensor",
     "datasets.features.features.Array2DExtensionType",
@@ -111,6 +130,7 @@ def damaged_metadata(storage, name, text):
     refusal(PATH.with_name("source").read_bytes())
 
 
+warnings.filterwarnings("ignore", "Feather V1")
 limit = int(memory_mib("VmData") + 2048) << 20
 resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
 before = memory_mib("VmHWM")

@@ -3,6 +3,7 @@
 import itertools
 import os
 import pickle
+from decimal import Decimal
 
 import columns
 import duckdb
@@ -186,6 +187,74 @@ def test_a_registered_extension_type_is_read_by_its_name():
     storage = pa.array([[1, 2, 3, 4]])
     column = Registered(storage.type, "ray.data.arrow_tensor").wrap_array(storage)
     assert pb.tensor(column).tolist() == [[[1, 2], [3, 4]]]
+
+
+def vectors(*rows):
+    return pa.table({"x": pa.array(rows, columns.SPARK_VECTOR)})
+
+
+def test_spark_vectors_dense_and_sparse():
+    table = vectors(
+        columns.dense(1, 2, 3), columns.sparse(3, [2], [7]), None, columns.sparse(3, [], [])
+    )
+    assert pb.tensor(table[:1], copy=False).tolist() == [[1, 2, 3]]
+    expected = [[1, 2, 3], [0, 0, 7], [9, 9, 9], [0, 0, 0]]
+    for start in range(4):
+        assert pb.tensor(table[start:], fill_null=9).tolist() == expected[start:]
+    with pytest.raises(ValueError, match=r"several.*\['x', 'label'\]"):
+        pb.tensor(table.append_column("label", [range(4)]))
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (columns.sparse(2, [2], [1]), "outside its size"),
+        (columns.sparse(2, [-1], [1]), "outside its size"),
+        (columns.sparse(2, [0, 1], [1]), "differ in number"),
+        (columns.sparse(2, [0], [None]), "has a null"),
+        (columns.sparse(None, [0], [1]), "no size"),
+        (columns.sparse(3, [0], [1]), "ragged"),
+        ({"type": 2, "values": [1, 2]}, "neither"),
+    ],
+)
+def test_bad_spark_vectors(row, message):
+    with pytest.raises(ValueError, match=f"row 1 .*{message}"):
+        pb.tensor(vectors(columns.dense(1, 2), row))
+
+
+def test_dafts_other_types():
+    values = counting((2, 1, 2, 3), "uint8")
+    flat = columns.flat_rows(values, pa.FixedSizeListArray)
+    assert_same(pb.tensor(columns.daft_variable(values), copy=False), values)
+    assert_same(pb.tensor(columns.daft(flat, {"FixedShapeImage": ["RGB", 1, 2]})), values)
+    assert_same(pb.tensor(columns.daft(flat, {"Embedding": ["UInt8", 6]})), values.reshape(2, 6))
+
+
+def test_decimals_and_encoded_columns():
+    prices = pa.array([Decimal("1.25"), Decimal("-2.50")])
+    assert_same(pb.tensor(prices), np.array([1.25, -2.5]))
+    assert pb.tensor(pa.array([Decimal(2**62 + 1)])).tolist() == [2**62 + 1]
+    with pytest.raises(ValueError, match="do not fit"):
+        pb.tensor(pa.array([Decimal(2**70)]))
+    assert pb.tensor(pa.table({"price": prices, "x": [[1], [2]]})).tolist() == [[1], [2]]
+    runs = pa.RunEndEncodedArray.from_arrays([2, 3], [5, None])
+    assert pb.tensor(runs[1:], fill_null=0).tolist() == [5, 0]
+    assert pb.tensor(pa.DictionaryArray.from_arrays([1, 0], [[1], [2]])).tolist() == [[2], [1]]
+
+
+@pytest.mark.parametrize(
+    "wanted",
+    [
+        pa.list_(pa.float32()),
+        pa.large_list(pa.int64()),
+        pa.list_(pa.field("element", pa.float64(), False), 6),
+        pa.fixed_shape_tensor(pa.float64(), [2, 3]),
+    ],
+    ids=str,
+)
+def test_a_requested_type_is_served_as_pyarrow_would(wanted):
+    tensor = pb.tensor(counting((2, 2, 3)))
+    assert pa.array(tensor, wanted) == pa.array(tensor.to_arrow(), wanted)
 
 
 def test_columns_that_are_not_tensors():

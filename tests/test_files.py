@@ -4,6 +4,7 @@ import signal
 import stat
 import subprocess
 import time
+import warnings
 
 import columns
 import duckdb
@@ -13,6 +14,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather
 from support import (
     BACKENDS,
     DTYPES,
@@ -29,7 +31,7 @@ from support import (
 import pyboof as pb
 
 VALUES = counting((7, 2, 3))
-SUFFIXES = [".arrow", ".parquet", ".npy"]
+SUFFIXES = [".arrow", ".parquet", ".npy", ".npz"]
 
 
 def write_ipc(path, table, new=pa.ipc.new_file, rows=None, **options):
@@ -42,9 +44,14 @@ def write_message(path, array):
         pa.ipc.write_tensor(pa.Tensor.from_numpy(array), file)
 
 
-def write_npy(path, array):
+def write_npy(path, array, save=np.save):
     with open(path, "wb") as file:
-        np.save(file, array)
+        save(file, array)
+
+
+def write_feather_1(path, table):
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        feather.write_feather(table, path, version=1)
 
 
 TABLE_WRITERS = {
@@ -70,6 +77,10 @@ WRITERS = {
     "npy": write_npy,
     "Fortran npy": lambda path, array: write_npy(path, np.asfortranarray(array)),
     "big-endian npy": lambda path, array: write_npy(path, array.astype(">f4")),
+    "npz": lambda path, array: write_npy(path, array, np.savez),
+    "packed Fortran npz": lambda path, array: write_npy(
+        path, np.asfortranarray(array), np.savez_compressed
+    ),
     "polars": lambda path, array: pl.DataFrame({"x": array}).write_ipc(path),
     "polars parquet": lambda path, array: pl.DataFrame({"x": array}).write_parquet(path),
 }
@@ -91,6 +102,8 @@ def test_each_format_is_recognised_by_content(path, writer, backend):
     batches = list(pb.iter_batches(path, batch_size=5, backend=backend))
     assert [(len(batch), batch.backend) for batch in batches] == [(5, backend), (2, backend)]
     np.testing.assert_array_equal(np.concatenate(batches), VALUES, strict=True)
+    with open(path, "rb") as file:
+        assert_same(pb.load(file, backend=backend), VALUES)
 
 
 @pytest.mark.parametrize("writer", TABLE_WRITERS)
@@ -172,6 +185,7 @@ def test_other_tools_read_what_save_writes(tmp_path):
     ):
         np.testing.assert_array_equal(table["x"].chunk(0).to_numpy_ndarray(), VALUES)
     np.testing.assert_array_equal(np.load(tmp_path / "t.npy"), VALUES)
+    np.testing.assert_array_equal(np.load(tmp_path / "t.npz")["x"], VALUES)
     first = duckdb.read_parquet(str(tmp_path / "t.parquet")).fetchall()[0][0]
     assert list(first) == pl.read_ipc(tmp_path / "t.arrow")["x"][0].to_list() == [1, 2, 3, 4, 5, 6]
 
@@ -276,7 +290,7 @@ def test_a_folder_streams_in_natural_order(tmp_path):
         list(pb.iter_batches(tmp_path, batch_size=4))
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", SUFFIXES[:3])
 def test_streaming_and_loading_to_the_jvm_keep_no_second_copy(tmp_path, suffix):
     path = tmp_path / f"t{suffix}"
     pb.save(path, pb.tensor(np.broadcast_to(np.arange(1024.0), (1 << 15, 1024))))  # 256 MiB.

@@ -61,7 +61,8 @@ def _choices(fields: Sequence[Any], how_to_choose: str, like: str | None = None)
 
 def locate(schema: Any, name: str) -> tuple[Path, Any]:
     """The column called `name`, or else the struct field that it names with dots."""
-    found = [((name,), schema.field(index)) for index in schema.get_all_field_indices(name)]
+    indices = schema.get_all_field_indices(name)
+    found: list[tuple[Path, Any]] = [((name,), schema.field(index)) for index in indices]
     if not found:
         above = (field for field in schema if name.startswith(f"{field.name}."))
         found = [(path, field) for path, field in walk(above) if ".".join(path) == name]
@@ -138,7 +139,7 @@ class Column:
 
     def blocks(self, chunks: Iterable[Any]) -> Iterator[Array]:
         """An ndarray for each chunk that has rows, or a single empty one if none has."""
-        rows, waiting = 0, []
+        rows, waiting = 0, list[Any]()
         for chunk in chunks:
             if len(chunk) == 0:
                 continue

@@ -7,6 +7,11 @@ import pyarrow as pa
 from pyboof._arrow import cdata, vectors
 
 
+def _is_table(field: Any) -> bool:
+    is_extension = b"ARROW:extension:name" in (field.metadata or {})
+    return pa.types.is_struct(field.type) and not (is_extension or vectors.is_vector(field.type))
+
+
 def batches_of(data: Any) -> Any:
     """A `RecordBatchReader` on `data`, or None if it is a single column or not Arrow at all."""
     # pyarrow's own objects skip the C interface, which would turn any exception into its text.
@@ -16,14 +21,16 @@ def batches_of(data: Any) -> Any:
         data = pa.Table.from_batches([data])
     if isinstance(data, pa.Table):
         return data.to_reader()
-    if not hasattr(data, "__arrow_c_stream__"):
-        return None
-    capsule = data.__arrow_c_stream__()
-    field = cdata.stream_field(capsule)
-    if field is not None and (
-        not pa.types.is_struct(field.type)
-        or vectors.is_vector(field.type)
-        or b"ARROW:extension:name" in (field.metadata or {})
-    ):
-        return None
-    return pa.RecordBatchReader.from_stream(cdata.Offer("__arrow_c_stream__", capsule))
+    if hasattr(data, "__arrow_c_stream__"):
+        capsule = data.__arrow_c_stream__()
+        if (field := cdata.stream_field(capsule)) is None or _is_table(field):
+            return pa.RecordBatchReader.from_stream(cdata.Offer("__arrow_c_stream__", capsule))
+    # An image may offer an Arrow array too, and fail when asked for it.
+    elif hasattr(data, "__arrow_c_array__") and not hasattr(type(data), "__array_interface__"):
+        capsules = data.__arrow_c_array__()
+        entries = cdata.schema_metadata(capsules[0])
+        array = pa.array(cdata.Offer("__arrow_c_array__", capsules))
+        if _is_table(pa.field("", array.type, metadata=entries)):
+            schema = pa.schema(list(array.type), entries or None)
+            return batches_of(pa.RecordBatch.from_arrays(array.flatten(), schema=schema))
+    return None

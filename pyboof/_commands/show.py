@@ -13,8 +13,10 @@ from pyboof._core import printing
 from pyboof._files import errors
 from pyboof._files.dataset import DataSet, Wanted
 from pyboof._files.joining import TensorColumn
+from pyboof._files.pieces import Piece
 
 _CHECKED_BYTES = 64 << 20
+_SHOWN_VALUES = 6
 
 
 def add_to(commands: Any) -> None:
@@ -32,41 +34,59 @@ def _run(arguments: argparse.Namespace) -> int:
     data = DataSet(path)
     schema, rows = data.outline()
     with errors.naming(data.name):
-        fields = {".".join(path): field for path, field in columns.walk(schema)}
-        tensors = [Wanted(name, f, True) for name, f in fields.items() if columns.is_tensor(f)]
-    if data.parts[0].name.startswith(f"{path.rstrip('/')}/"):
+        fields = {".".join(steps): field for steps, field in columns.walk(schema)}
+        tensors = [Wanted(n, f, True) for n, f in fields.items() if columns.is_tensor(f)]
+    if data.parts[0].folder is not None:
         print(f"{len(data.parts):,} {'files' if data.parts[1:] else 'file'}, {rows:,} rows")
         for name, field in fields.items():
             if not columns.is_tensor(field):
                 print(f"{name}: {field.type!s:.200}, no tensor")
-    is_lone = all(table.is_lone for _, table in data.tables())
+    is_array = len(schema) == 1 and next(data.tables())[1].is_lone
     code = 0
     # With no tensor column, asking for the only one gives the error that lists the others.
-    for wanted in tensors or data.choose(None):
-        name = "(array)" if is_lone and wanted is tensors[0] else wanted.name
-        try:
-            print(f"{name}: {_describe(data, wanted)}")
-        except ValueError as error:
-            print(f"{name}: {error}", file=sys.stderr)
-            code = 1
+    for group in data.aligned(tensors or data.choose(None)):
+        rows = data.declared(group).rows or 0
+        for wanted, sample in zip(group, _samples(data, group), strict=True):
+            name = "(array)" if is_array else wanted.name
+            if sample.error is None:
+                print(f"{name}: {sample.describe(rows)}")
+            else:
+                print(f"{name}: {sample.error}", file=sys.stderr)
+                code = 1
     return code
 
 
-def _describe(data: DataSet, wanted: Wanted) -> str:
-    """The declared row count, with the shape that the leading rows bear out."""
-    column, rows = TensorColumn(wanted, 0, None), data.declared([wanted]).rows
-    leading: list[Any] = []
-    size = checked = 0
-    has_rows = True
-    for piece in data.pieces([wanted]):
-        block = column.read(piece)
-        assert block is not None  # Without fill_null, a null row raises.
-        leading += list(block.flat[: max(7 - len(leading), 0)])
-        has_rows, checked, size = block.ndim > 0, checked + piece.rows, size + piece.size
-        if size > _CHECKED_BYTES:
+class _Sample:
+    """What the leading rows show of one column."""
+
+    def __init__(self, wanted: Wanted, index: int) -> None:
+        self._column = TensorColumn(wanted, index, None)
+        self._values: list[Any] = []
+        self._rows, self._has_rows = 0, True
+        self.error: ValueError | None = None
+
+    def add(self, piece: Piece) -> None:
+        try:
+            if self.error is None and (block := self._column.read(piece)) is not None:
+                self._values.extend(block.flat[: _SHOWN_VALUES + 1 - len(self._values)])
+                self._rows, self._has_rows = self._rows + piece.rows, block.ndim > 0
+        except ValueError as error:
+            self.error = error
+
+    def describe(self, rows: int) -> str:
+        dtype, row_shape = self._column.kind
+        shape = (rows, *row_shape) if self._has_rows else ()
+        names = f", names {self._column.names}" if self._column.names else ""
+        scope = f" (checked in the first {self._rows:,} rows)" if self._rows != rows else ""
+        values = printing.preview(np.array(self._values, dtype), _SHOWN_VALUES)
+        return f"shape {shape}, {dtype}{names}{scope}\n  {values}"
+
+
+def _samples(data: DataSet, group: list[Wanted]) -> list[_Sample]:
+    samples, size = [_Sample(wanted, index) for index, wanted in enumerate(group)], 0
+    for piece in data.pieces(group):
+        for sample in samples:
+            sample.add(piece)
+        if (size := size + piece.size) > _CHECKED_BYTES:
             break
-    dtype, row_shape = column.kind
-    names = f", names {column.names}" if column.names else ""
-    scope = f" (checked in the first {checked:,} rows)" if checked != rows else ""
-    shape = (rows, *row_shape) if has_rows else ()
-    return f"shape {shape}, {dtype}{names}{scope}\n  {printing.preview(np.array(leading, dtype))}"
+    return samples

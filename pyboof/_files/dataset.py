@@ -51,8 +51,8 @@ class DataSet:
             self.parts, self._opened[0] = [Part(f"this {type(source).__name__}")], Batches(reader)
         else:
             self.parts = finding.find(source)
-        others = len(self.parts) - 1
-        self.name = self.parts[0].name + (f" and {others} more files" if others else "")
+        names = list(dict.fromkeys(part.folder or part.name for part in self.parts))
+        self.name = names[0] + (f" and {len(names) - 1} more" if names[1:] else "")
 
     def tables(self, keep: bool = True) -> Iterator[tuple[Part, Table]]:
         """Opens each file in turn. The first few stay open for the next pass, if `keep`."""
@@ -119,6 +119,11 @@ class DataSet:
             ) from None
         return pa.schema([field.with_nullable(True) for field in merged], merged.metadata), rows
 
+    def aligned(self, wanted: list[Wanted]) -> list[list[Wanted]]:
+        """Groups that can be read together. The arrays of an .npz may differ in length."""
+        is_aligned = len(wanted) == 1 or next(self.tables())[1].is_aligned
+        return [wanted] if is_aligned else [[one] for one in wanted]
+
     def declared(self, wanted: Sequence[Wanted]) -> Declared:
         """The sizes in the headers of all files. Nothing is unpacked."""
         rows = stored = unpacked = 0
@@ -160,7 +165,7 @@ class DataSet:
 def _names(column: Any) -> list[str] | None:
     if column is None or isinstance(column, str):
         return None if column is None else [column]
-    names = list(column) if isinstance(column, list | tuple) else [None]
+    names: list[Any] = list(column) if isinstance(column, list | tuple) else [None]
     if not all(isinstance(name, str) for name in names):
         raise TypeError(f"column must be a name or a list of names, but got {column!r:.80}.")
     if not names:
@@ -206,10 +211,9 @@ def _pieces(
                 chunks.append(next(left))
             else:
                 chunks.append(pa.repeat(part.keys.get(column.name, pa.NA), rows))
-        for column, chunk in zip(wanted, chunks, strict=True):
-            if not column.is_tensor and isinstance(chunk, pa.Array):
+            if not column.is_tensor and isinstance(chunks[-1], pa.Array):
                 with errors.naming(part.name):
-                    chunk.validate(full=True)  # It goes to code that trusts its offsets.
+                    chunks[-1].validate(full=True)  # It goes to code that trusts its offsets.
         yield Piece(origin, chunks, rows, size)
 
 

@@ -21,7 +21,7 @@ class Unreadable(ValueError):
 
 
 class TooLarge(MemoryError):
-    """Likewise."""
+    """A lack of memory whose message names its file already."""
 
 
 def _printable(error: Exception) -> str:
@@ -37,7 +37,10 @@ def naming(name: str, *, is_remote: bool = False) -> Iterator[None]:
     except (Unreadable, TooLarge):
         raise
     except MemoryError as error:
-        raise TooLarge(f"cannot read {name}: {error}") from error
+        advice = (
+            "" if "iter_batches" in str(error) else " Use iter_batches, with a small batch_size."
+        )
+        raise TooLarge(f"cannot read {name}: {error}{advice}") from error
     except (pa.ArrowException, OSError) as error:
         if isinstance(error, OSError) and error.errno is not None:
             raise

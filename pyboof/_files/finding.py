@@ -84,7 +84,7 @@ def _natural(path: str) -> str:
 
 def _is_hidden(entry: Any) -> bool:
     is_partition = entry.type.name == "Directory" and "=" in entry.base_name
-    return entry.base_name.startswith("." if is_partition else (".", "_"))
+    return str(entry.base_name).startswith("." if is_partition else (".", "_"))
 
 
 class _Folder:
@@ -102,7 +102,8 @@ class _Folder:
         return found
 
     def _part(self, path: str) -> Part:
-        return Part(self._root.name.rstrip("/") + path[len(self._base) :], self._filesystem, path)
+        name = self._root.name.rstrip("/") + path[len(self._base) :]
+        return Part(name, self._filesystem, path, folder=self._root.name)
 
     def _entries(self, folder: str) -> dict[str, Any]:
         from pyarrow.fs import FileSelector

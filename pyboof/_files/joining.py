@@ -58,7 +58,7 @@ class TensorColumn:
 
     def read(self, piece: Piece) -> Block:
         with errors.naming(piece.origin.part.name):
-            block = piece.chunks[self._index]
+            block: Block = piece.chunks[self._index]
             if isinstance(block, np.ndarray):
                 self.names = piece.origin.table.names
             elif (block := self._from_arrow(piece)) is None:
@@ -86,7 +86,7 @@ class TensorColumn:
             target[...] = self._fill_null if block is None else block
             return
         # Along the axis with the longest stride, so that each step is one stretch of the file.
-        axis = max(range(block.ndim), key=lambda a: abs(block.strides[a]) * (block.shape[a] > 1))
+        axis = int(np.argmax(np.abs(block.strides) * np.greater(block.shape, 1)))
         block, target = block.swapaxes(0, axis), target.swapaxes(0, axis)
         step = max(1, mapping.RESIDENT_BYTES * len(block) // block.nbytes)
         for start in range(0, len(block), step):
@@ -139,7 +139,7 @@ def as_arrow(piece: Piece, index: int, kind: Any) -> Any:
         return chunk.cast(kind)
     except pa.ArrowException:
         name = piece.origin.fields[index].name
-        raise ValueError(
+        raise errors.Unreadable(
             f"cannot read {piece.origin.part.name}: its column {name!r:.80} is "
             f"{chunk.type!s:.200}, but in other files it is {kind!s:.200}."
         ) from None

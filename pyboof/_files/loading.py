@@ -66,12 +66,15 @@ def load(
         )
     data = DataSet(path, writable=mode == "r+")
     wanted = data.choose(column)
-    # The arrays of an .npz may differ in length, as a training and a test set do.
-    is_aligned = len(wanted) == 1 or next(data.tables())[1].is_aligned
     loaded: dict[str, Any] = {}
-    for group in [wanted] if is_aligned else [[one] for one in wanted]:
-        loading = _Loading(data, group, backend, fill_null)
-        loaded |= loading.mapped() if mode == "r+" else loading.read()
+    try:
+        for group in data.aligned(wanted):
+            loading = _Loading(data, group, backend, fill_null)
+            loaded |= loading.mapped() if mode == "r+" else loading.read()
+    except errors.TooLarge:
+        raise
+    except MemoryError as error:
+        raise MemoryError(f"cannot read {data.name}: {error} {errors.STREAM_IT}") from error
     return loaded[wanted[0].name] if column is None or isinstance(column, str) else loaded
 
 

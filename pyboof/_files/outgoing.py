@@ -2,12 +2,12 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 import pyarrow as pa
 
-from pyboof._arrow import columns, export, metadata, streams
+from pyboof._arrow import cdata, columns, export, metadata, streams
 from pyboof._core.dtypes import Array
 from pyboof._create import tensor
 from pyboof._files.formats.arrays import LONE_NAME
@@ -29,6 +29,9 @@ def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
         return iter([_named(data)]), True
     if isinstance(data, pa.Table) and any(column.num_chunks > 1 for column in data.columns):
         data = data.unify_dictionaries()
+    if hasattr(data, "__arrow_c_stream__") and not isinstance(data, Sized | pa.RecordBatchReader):
+        # It may give its stream only once, and is asked again below if that is a single column.
+        data = cdata.Offer("__arrow_c_stream__", data.__arrow_c_stream__())
     if not isinstance(data, Tensor) and (reader := streams.batches_of(data)) is not None:
         return _at_least_one(reader), isinstance(data, pa.RecordBatch)
     is_list = isinstance(data, list | tuple) and len(data) > 0

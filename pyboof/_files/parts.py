@@ -51,6 +51,8 @@ class Part:
     path: str = ""
     file: Any = None
     """An open file, in place of the file system and the path."""
+    folder: str | None = None
+    """The name of the folder that the caller gave, if the file was found in one."""
     keys: dict[str, Any] = field(default_factory=dict)
     """The Arrow scalars that its Hive partition gives to every row."""
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from pyboof._files.errors import Unreadable
 from pyboof._files.formats.table import Chunks, Table
 from pyboof._files.parts import Part
 
@@ -41,14 +42,10 @@ class Piece(NamedTuple):
         if (mapping := self.origin.table.mapping) is not None:
             mapping.note_read(self.size if size is None else size)
 
-    @property
-    def has_rank_0(self) -> bool:
-        return any(isinstance(chunk, np.ndarray) and chunk.ndim == 0 for chunk in self.chunks)
-
     def require_rows(self) -> None:
-        if self.has_rank_0:
+        if any(isinstance(chunk, np.ndarray) and chunk.ndim == 0 for chunk in self.chunks):
             name = self.origin.part.name
-            raise ValueError(f"cannot read {name}: it has rank 0, and so no rows. Load it alone.")
+            raise Unreadable(f"cannot read {name}: it has rank 0, and so no rows. Use load on it.")
 
 
 class Span(NamedTuple):

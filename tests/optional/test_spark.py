@@ -5,12 +5,15 @@ import sys
 import time
 
 import numpy as np
+import pyarrow.parquet as pq
 import pyspark
 import pytest
+from pyspark.ml.linalg import Vectors
 from pyspark.sql import SparkSession, functions
 from support import ROOT
 from test_examples import blocks
 
+import pyboof as pb
 from pyboof import nn
 
 ROWS = np.random.default_rng(0).normal(size=(400, 1, 4, 4)).astype("float32")
@@ -73,8 +76,43 @@ def test_flat_rows_and_errors(spark):
         nn.map_column(short, builder(), "x").collect()
 
 
+def test_names_with_dots_and_fields_of_structs(spark):
+    frame = spark.sql(
+        "select 1 as `a.b`, struct(array(1f, 2f) as x) as s, array(3f, 4f) as `c``.d`"
+    )
+
+    def build():
+        return nn.sequential(2, [nn.linear([[1, 1]])])
+
+    scored = nn.map_column(nn.map_column(frame, build, "s.x", "y.1"), build, "c`.d")
+    assert scored.columns == ["a.b", "s", "c`.d", "y.1", "output"]
+    assert tuple(scored.first())[3:] == ([3], [7])
+
+
+def test_ml_vectors_in_frames_and_folders(spark, tmp_path):
+    rows = [(0, Vectors.dense(1, 2, 3)), (1, Vectors.sparse(3, [1], [5]))]
+    frame = spark.createDataFrame(rows, ["label", "features"])
+    frame.write.partitionBy("label").parquet(str(tmp_path / "in"))
+    loaded = pb.load(tmp_path / "in", ["features", "label"])
+    assert [t.tolist() for t in loaded.values()] == [[[1, 2, 3], [0, 5, 0]], [0, 1]]
+
+    def build():
+        return nn.sequential(3, [nn.linear([[1, 1, 1]])])
+
+    expected = [(*rows[0], [6]), (*rows[1], [5])]
+    assert sorted(map(tuple, nn.map_column(frame, build, "features").collect())) == expected
+    frame.coalesce(1).write.parquet(str(tmp_path / "one"))
+    table = pq.read_table(next((tmp_path / "one").glob("*.parquet")))
+    pb.save(tmp_path / "out.parquet", nn.map_column(table, build, "features"))
+    assert (
+        sorted(map(tuple, spark.read.parquet(str(tmp_path / "out.parquet")).collect())) == expected
+    )
+    pb.save(tmp_path / "lists.parquet", ROWS[:1], lists=True)
+    assert spark.read.parquet(str(tmp_path / "lists.parquet")).first().x == ROWS[0].tolist()
+
+
 def test_the_manuals_example(spark):
-    (block,) = [b for b in blocks(ROOT / "docs" / "networks.md", "python") if "pyspark" in b]
+    (block,) = [b for b in blocks(ROOT / "docs" / "predict.md", "python") if "pyspark" in b]
     names = {}
     exec(block, names)
     assert names["scored"].first().scores == [3.0]

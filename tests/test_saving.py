@@ -1,0 +1,145 @@
+"""Saving tables and streams. test_files.py has single tensors, and the replacing of files."""
+
+import os
+from decimal import Decimal
+
+import columns
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support import assert_same, counting, run_script
+from test_arrow import only
+
+import pyboof as pb
+
+VALUES = counting((4, 2, 3))
+TABLE = pa.table({"id": list("abcd"), "v": [[1], None, [2, 3], []], "n": range(4)})
+READERS = {
+    ".arrow": lambda path: pa.ipc.open_file(path).read_all(),
+    ".arrows": lambda path: pa.ipc.open_stream(path).read_all(),
+    ".parq": pq.read_table,
+    ".PARQUET.gzip": pq.read_table,
+}
+SUFFIXES = [*READERS, ".npy", ".npz"]
+
+
+@pytest.mark.parametrize("suffix", READERS)
+def test_every_column_keeps_its_name_and_values(tmp_path, suffix):
+    for data in (
+        TABLE,
+        TABLE.to_reader(1),
+        TABLE.to_batches(3),
+        only("__arrow_c_stream__", TABLE),
+        only("__arrow_c_array__", TABLE.to_batches()[0]),
+        pl.from_arrow(TABLE),
+        duckdb.from_arrow(TABLE),
+        {"id": list("abcd"), "v": TABLE["v"], "n": np.arange(4)},
+        iter([TABLE[:1], TABLE[1:].select(["n", "id", "v"])]),
+    ):
+        pb.save(tmp_path / f"t{suffix}", data)
+        assert READERS[suffix](tmp_path / f"t{suffix}").to_pydict() == TABLE.to_pydict()
+    pb.save(tmp_path / f"t{suffix}", pa.RecordBatchReader.from_batches(TABLE.schema, []))
+    assert READERS[suffix](tmp_path / f"t{suffix}").shape == (0, 3)
+
+
+def test_single_columns_and_values_that_a_tensor_would_change(tmp_path):
+    path, prices = tmp_path / "t.parquet", pa.array([Decimal("0.10")])
+    pb.save(path, {"price": prices, "name": pd.Series(["a"])})
+    assert pq.read_table(path).to_pylist() == [{"price": Decimal("0.10"), "name": "a"}]
+    streams = iter([pa.chunked_array([[1, 2]]).__arrow_c_stream__()])
+    pb.save(path, type("Once", (), {"__arrow_c_stream__": lambda _: next(streams)})())
+    assert pb.load(path, "x").tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_an_iterator_may_reuse_its_memory(tmp_path, suffix):
+    def batches():
+        reused = np.empty((2, 2, 3), "float32")
+        for start in (0, 2):
+            reused[...] = VALUES[start : start + 2]
+            yield reused
+
+    pb.save(path := tmp_path / f"t{suffix}", batches())
+    assert_same(pb.load(path), VALUES)
+    pb.save(path, pb.iter_batches(path, batch_size=3))
+    assert_same(pb.load(path), VALUES)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_stream_that_fails_leaves_the_old_file(tmp_path, suffix):
+    def interrupted():
+        yield VALUES
+        raise KeyboardInterrupt
+
+    (path := tmp_path / f"t{suffix}").write_text("old")
+    for batches, error, message in [
+        (interrupted(), KeyboardInterrupt, None),
+        (iter([VALUES, VALUES.reshape(4, 3, 2)]), ValueError, "batch"),
+        (iter([VALUES, VALUES.astype("float64")]), ValueError, "batch"),
+        (iter([{"a": [1]}, {"b": [1]}]), ValueError, r"\['b'\]"),
+        (iter([]), ValueError, "no batches"),
+    ]:
+        with pytest.raises(error, match=message):
+            pb.save(path, batches)
+        assert (os.listdir(tmp_path), path.read_text()) == ([path.name], "old")
+
+
+@pytest.mark.parametrize("suffix", READERS)
+def test_batches_with_dictionaries_of_their_own(tmp_path, suffix):
+    batches = [pa.record_batch({"k": pa.array([key]).dictionary_encode()}) for key in "ab"]
+    for data in (batches, pa.Table.from_batches(batches)):
+        pb.save(tmp_path / f"t{suffix}", data)
+        assert pb.load(tmp_path / f"t{suffix}", ["k"])["k"].to_pylist() == ["a", "b"]
+
+
+def test_plain_lists(tmp_path):
+    path, shaped = tmp_path / "t.parquet", columns.fixed_shape(VALUES, [1, 0])
+    for data, expected in [
+        (VALUES, VALUES.tolist()),
+        (columns.ray(VALUES), VALUES.tolist()),
+        (pa.table({"x": shaped.take(pa.array([None, 1]))}), [None, VALUES[1].tolist()]),
+    ]:
+        pb.save(path, data, lists=True)
+        table = pq.read_table(path)
+        assert (table["x"].type, table["x"].to_pylist()) == (
+            pa.list_(pa.list_(pa.float32())),
+            expected,
+        )
+        assert b"ARROW:extension:name" not in (table.schema[0].metadata or {})
+
+
+def test_suffixes_and_places(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    pb.save("~/t.parquet.gzip", VALUES)
+    assert (
+        pq.read_metadata(tmp_path / "t.parquet.gzip").row_group(0).column(0).compression == "GZIP"
+    )
+    pb.save((tmp_path / "t.npz").as_uri(), iter([{"a": [1], "b": [[2]]}, {"a": [3], "b": [[4]]}]))
+    assert {k: v.tolist() for k, v in np.load(tmp_path / "t.npz").items()} == {
+        "a": [1, 3],
+        "b": [[2], [4]],
+    }
+    with pytest.warns(UserWarning, match=r"Arrow file.*\.csv"):
+        pb.save(tmp_path / "t.csv", VALUES)
+    assert_same(pb.load(tmp_path / "t.csv"), VALUES)
+    with pytest.raises(ValueError, match=r"'id' needs \.arrow"):
+        pb.save(tmp_path / "t.npz", TABLE)
+    with pytest.raises(ValueError, match=r"to mock://host/t: only a local file"):
+        pb.save("mock://user:password@host/t", VALUES)
+
+
+def test_a_stream_is_saved_in_constant_memory(tmp_path):
+    source = """
+        import itertools, pyarrow.parquet
+        batch = np.ones((64, 1024))
+        for suffix in (".arrow", ".parquet", ".npy", ".npz"):
+            pb.save(sys.argv[1] + suffix, itertools.repeat(batch, 32))
+            start = memory_mib("VmHWM")
+            pb.save(sys.argv[1] + suffix, itertools.repeat(batch, 256))  # 128 MiB.
+            assert memory_mib("VmHWM") - start < 40, suffix
+    """
+    run_script(source, tmp_path / "t")
