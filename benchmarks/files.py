@@ -8,12 +8,15 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 import pyboof as pb
 from benchmarks import timing
 from benchmarks.timing import GIB, MIB, report, report_ratio, side_by_side
+from pyboof import _cli, nn
 
 ROW = (4, 16, 16)
 ROW_BYTES = 4096
@@ -35,10 +38,67 @@ def read_ipc(path: Path, how: object = pa.OSFile) -> pa.Table:
     return pa.ipc.open_file(how(str(path))).read_all()
 
 
-def peak_of_streaming(path: str) -> float:
-    for batch in pb.iter_batches(path, batch_size=256):
+def write_folder(folder: Path, size: int) -> Path:
+    """Parquet parts of 8 MiB, with text ids and plain lists, as Spark and Hugging Face write."""
+    folder.mkdir()
+    part = tensor_of(8 * MIB).reshape((-1, ROW_BYTES // 4))
+    ids = [f"row {number}" for number in range(len(part))]
+    table = pa.table({"id": ids, "x": part.to_arrow(lists=True)})
+    for number in range(size // (8 * MIB)):
+        pq.write_table(table, folder / f"part-{number:05}.parquet", use_dictionary=False)
+    return folder
+
+
+def stream(path: str) -> None:
+    for batch in pb.iter_batches(path, "x", batch_size=256):
         np.sum(batch)
-    return timing.memory_mib("VmHWM")
+
+
+def scan(path: str) -> None:
+    for batch in ds.dataset(path).to_batches(columns=["x"], batch_size=256):
+        np.sum(batch["x"].flatten().to_numpy())
+
+
+def predict(model: str, source: str, target: str) -> None:
+    if _cli.main(["predict", model, source, target, "--batch-size", "1024"]):
+        raise RuntimeError("pyboof predict failed")
+
+
+def predict_by_hand(model: str, source: str, target: str) -> None:
+    session, data = onnxruntime.InferenceSession(model), ds.dataset(source)
+    schema = data.schema.append(pa.field("output", pa.list_(pa.float32())))
+    with pq.ParquetWriter(target, schema, use_dictionary=["id"]) as writer:
+        for batch in data.to_batches(batch_size=1024):
+            x = batch["x"].flatten().to_numpy().reshape(-1, *ROW)
+            (y,) = session.run(None, {"input": x})
+            results = pa.ListArray.from_arrays(np.arange(len(y) + 1) * y.shape[1], y.ravel())
+            writer.write_batch(batch.append_column("output", results))
+
+
+def folders(scratch: Path, size: int) -> None:
+    small, large = (str(write_folder(scratch / f"{n}x", n * size)) for n in (1, 10))
+    times = side_by_side(
+        partial(pb.load, small, "x"), lambda: ds.dataset(small).to_table(columns=["x"]), rounds=7
+    )
+    report_ratio(f"load a folder of {size // MIB} MiB / pyarrow.dataset", *times, "<= 1.1")
+    times = side_by_side(partial(stream, small), partial(scan, small), rounds=7)
+    report_ratio("iter_batches on that folder / pyarrow.dataset", *times, "<= 1.1")
+
+    weights = np.random.default_rng(0).normal(size=(10, ROW_BYTES // 4))
+    model, target = str(scratch / "model.onnx"), str(scratch / "scored.parquet")
+    nn.sequential(ROW, [nn.linear(weights), nn.relu()]).to_onnx(model)
+    runs = (partial(run, model, small, target) for run in (predict, predict_by_hand))
+    times = side_by_side(*runs, rounds=5)
+    report_ratio("predict on that folder / a loop over pyarrow and onnxruntime", *times, "<= 1.1")
+
+    report_peaks("iter_batches on a folder", ["stream", large], ["stream", small])
+    report_peaks("predict", *(["predict", model, source, target] for source in (large, small)))
+
+
+def report_peaks(what: str, large: list[object], small: list[object]) -> None:
+    peaks = [timing.in_process("benchmarks.files", *job) for job in (large, small)]
+    detail = "{:.0f} MiB / {:.0f} MiB".format(*peaks)
+    report(f"{what}, peak memory on ten times the data", peaks[0] / peaks[1], "<= 1.1", detail)
 
 
 def main(folder: Path) -> None:
@@ -68,18 +128,19 @@ def main(folder: Path) -> None:
         report_ratio(f"load 128 MiB of {what}", *times, "<= 1.1")
 
     for suffix in ("arrow", "parquet"):
-        peaks = []
-        for size in (1280 * MIB, 128 * MIB):
-            pb.save(path := folder / f"stream.{suffix}", tensor_of(size))
-            peaks.append(timing.in_process("benchmarks.files", path))
+        paths = {size: folder / f"stream-{size}.{suffix}" for size in (1280 * MIB, 128 * MIB)}
+        for size, path in paths.items():
+            pb.save(path, tensor_of(size))
+        report_peaks(f"iter_batches on {suffix}", *(["stream", path] for path in paths.values()))
+        for path in paths.values():
             os.remove(path)
-        what = f"iter_batches on {suffix}, peak memory at 1280 MiB / at 128 MiB"
-        report(what, peaks[0] / peaks[1], "<= 1.1", "{:.0f} MiB / {:.0f} MiB".format(*peaks))
+    folders(folder, 128 * MIB)
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        print(json.dumps(peak_of_streaming(sys.argv[1])))
+        {"stream": stream, "predict": predict}[sys.argv[1]](*sys.argv[2:])
+        print(json.dumps(timing.memory_mib("VmHWM")))
     else:
         with tempfile.TemporaryDirectory() as scratch:
             main(Path(scratch))

@@ -5,7 +5,6 @@ import io
 import json
 import resource
 import sys
-import warnings
 from pathlib import Path
 
 import columns
@@ -34,7 +33,9 @@ def samples():
         write(PATH, VALUES)
         yield PATH.read_bytes()
     with_nulls = pa.array([[[1.0, None]], None, [[2.0, 3.0]]])
-    write_feather_1(PATH, pa.table({"x": [1.0, None, 3.0], "id": ["a", "b", "c"]}))
+    write_feather_1(
+        PATH, pa.table({"x": [1.0, None], "id": pa.array(["a", None]).dictionary_encode()})
+    )
     yield PATH.read_bytes()
     write_npy(PATH, np.zeros(3, [("x", "f4", 2), ("id", "U1")]))
     yield PATH.read_bytes()
@@ -130,7 +131,6 @@ def damaged_metadata(storage, name, text):
     refusal(PATH.with_name("source").read_bytes())
 
 
-warnings.filterwarnings("ignore", "Feather V1")
 limit = int(memory_mib("VmData") + 2048) << 20
 resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
 before = memory_mib("VmHWM")

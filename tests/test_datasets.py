@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support import BACKENDS, assert_same, counting, run_script
+from support import BACKENDS, DTYPES, assert_same, counting, run_script
 from test_files import TABLE_WRITERS, write_feather_1, write_ipc
 
 import pyboof as pb
@@ -225,14 +225,25 @@ def test_null_rows_wait_for_a_shape_from_a_later_file(tmp_path):
     assert rows(tmp_path, fill_null=7) == [[7, 7]] * 3 + [[1, 2]]
 
 
-@pytest.mark.filterwarnings("ignore:Feather V1")
-def test_feather_1_and_a_parquet_footer_with_no_row_count(tmp_path):
-    write_feather_1(tmp_path / "f", pa.table({"id": IDS, "x": range(6)}))
+def test_feather_1(tmp_path):
+    kinds = [pa.timestamp("ms", "UTC"), pa.date32(), pa.time32("s")]
+    others = {str(kind): pa.array([1, None, 3], kind) for kind in kinds}
+    text = pa.array(["a", None, "bc"])
+    others |= {"text": text, "large": text.cast("large_binary"), "kind": text.dictionary_encode()}
+    numbers = {dtype: counting(3, dtype) for dtype in DTYPES if dtype != "float16"}
+    write_feather_1(path := tmp_path / "f", pa.table({**others, **numbers, "gaps": [1, None, 3]}))
+    assert pb.load(io.BytesIO(path.read_bytes()), list(others)) == others
+    for dtype, expected in numbers.items():
+        assert_same(pb.load(path, dtype), expected)
+    assert rows(path, "gaps", fill_null=0) == [1, 0, 3]
+
+
+def test_a_parquet_footer_with_no_row_count(tmp_path):
     content = write(tmp_path / "p", {"x": range(6)}).read_bytes()
     total = b"\x16\x0c\x19\x1c"  # In Thrift: 6 rows, and then a list of one row group.
     assert content.count(total) == 1
     uncounted = io.BytesIO(content.replace(total, b"\x16\x00\x19\x1c"))
-    assert rows(tmp_path / "f") == rows(uncounted) == list(range(6))
+    assert rows(uncounted) == list(range(6))
     with pytest.raises(ValueError, match="declares 7 rows"):
         pb.load(io.BytesIO(content.replace(total, b"\x16\x0e\x19\x1c")))
 

@@ -14,6 +14,7 @@ _UNSUPPORTED = re.compile(r"support|implemented|[de][en]crypt|overflow", re.IGNO
 _ALWAYS_FITS_BYTES = 64 << 20
 
 STREAM_IT = "Read it in pieces with iter_batches."
+MAP_IT = "Copy it to a local file, which load and iter_batches map."
 
 
 class Unreadable(ValueError):

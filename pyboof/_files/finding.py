@@ -24,7 +24,7 @@ _MOST_LIST_BYTES = 64 << 20
 _LOGS = {
     "_delta_log": ("a Delta table", "deltalake.DeltaTable(path).scan()"),
     "metadata": ("an Iceberg table", "pyiceberg's table.scan().to_arrow_batch_reader()"),
-    ".hoodie": ("a Hudi table", "daft.read_hudi(path).to_arrow_iter()"),
+    ".hoodie": ("a Hudi table", "daft.read_hudi(path)"),
     "_spark_metadata": ("a Spark streaming table", "spark.read.parquet(path).toArrow()"),
 }
 

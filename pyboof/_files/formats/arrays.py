@@ -5,6 +5,7 @@ import lzma
 import math
 import shutil
 import struct
+import sys
 import tempfile
 import zipfile
 import zlib
@@ -65,10 +66,15 @@ class _Member(NamedTuple):
             return self.blocks(rows)
         if isinstance(self.arrow_type(None), pa.OpaqueType):
             as_dtype(self.dtype)  # Raises, so that a pickle is never even read.
-        return (
-            pa.array(block.reshape(-1).tolist(), self.arrow_type(None))
-            for block in self.blocks(rows)
-        )
+        return map(_as_arrow, self.blocks(rows))
+
+
+def _as_arrow(block: Array) -> Any:
+    """Text, bytes or times."""
+    values = block.reshape(-1).astype(block.dtype.newbyteorder("="))
+    if values.dtype.kind == "U" and values.view("u4").max(initial=0) > sys.maxunicode:
+        raise ValueError("it is damaged: its text is not Unicode.")
+    return pa.array(values)
 
 
 class Arrays(Table):
@@ -121,7 +127,7 @@ def open_npy(file: Any, mapping: Mapping | None) -> Table:
 
 def open_tensor_message(file: Any, mapping: Mapping | None) -> Table:
     if mapping is None:
-        errors.check_fits(file.size(), advice="Copy it to a local file, which is mapped.")
+        errors.check_fits(file.size(), advice=errors.MAP_IT)
         file.seek(0)
     source = pa.BufferReader(mapping.buffer if mapping else file.read_buffer())
     array, names = tensor_view(pa.ipc.read_tensor(source))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pyboof._files.formats import arrays, ipc, ipc_headers, npy
+from pyboof._files.formats import arrays, feather, ipc, ipc_headers, npy
 from pyboof._files.formats.parquet import Parquet
 from pyboof._files.formats.table import Table
 from pyboof._files.parts import Part
@@ -33,8 +33,8 @@ def open_table(part: Part, writable: bool = False) -> Table:
             return arrays.open_npy(file, part.map(writable))
         if head.startswith(b"PK"):
             return arrays.open_npz(file)
-        if head.startswith(b"FEA1"):
-            return ipc.FeatherV1(file, part.map(writable))
+        if head.startswith(feather.MAGIC):
+            return feather.FeatherV1(file, part.map(writable))
         kind = _first_message(file, head, size)
         if kind == ipc_headers.SCHEMA:
             return ipc.Ipc(file, part.map(writable), is_stream=True)

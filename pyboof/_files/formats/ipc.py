@@ -1,4 +1,4 @@
-"""Arrow IPC files and streams, and Feather."""
+"""Arrow IPC files and streams."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
@@ -66,23 +66,6 @@ class Ipc(Table):
         if not self._is_stream:
             reader = map(reader.get_batch, range(reader.num_record_batches))
         yield (chunks_of(batch, paths) for batch in reader)
-
-
-class FeatherV1(Table):
-    """It has no compression and one batch, so pyarrow maps it whole."""
-
-    def __init__(self, file: Any, mapping: Mapping | None) -> None:
-        from pyarrow import feather
-
-        self.mapping, self.stored_bytes = mapping, file.size()
-        if mapping is None:
-            errors.check_fits(self.stored_bytes, advice="Copy it to a local file, which is mapped.")
-        self._table = feather.read_table(pa.BufferReader(mapping.buffer) if mapping else file)
-        self._table.validate()
-        self.schema, self.rows = self._table.schema, self._table.num_rows
-
-    def spans(self, paths: Sequence[Path]) -> Iterator[Iterator[Chunks]]:
-        yield (chunks_of(batch, paths) for batch in self._table.to_batches())
 
 
 def write(file: BinaryIO, schema: Any, batches: Iterable[Any], is_stream: bool) -> None:
