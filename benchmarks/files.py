@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
@@ -65,6 +64,8 @@ def predict(model: str, source: str, target: str) -> None:
 
 
 def predict_by_hand(model: str, source: str, target: str) -> None:
+    import onnxruntime  # Not at the top, where it would pad every peak of memory.
+
     session, data = onnxruntime.InferenceSession(model), ds.dataset(source)
     schema = data.schema.append(pa.field("output", pa.list_(pa.float32())))
     with pq.ParquetWriter(target, schema, use_dictionary=["id"]) as writer:

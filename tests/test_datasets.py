@@ -12,10 +12,12 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import fs
 from support import BACKENDS, DTYPES, assert_same, counting, run_script
 from test_files import TABLE_WRITERS, write_feather_1, write_ipc
 
 import pyboof as pb
+from pyboof._files import parts
 
 VALUES = counting((6, 2))
 IDS = list("abcdef")
@@ -68,6 +70,19 @@ def test_every_kind_of_source(tmp_path, monkeypatch):
     assert rows(late.parent.as_uri()) == expected[2:] + expected[:2]
     assert pb.load(duckdb.from_arrow(TABLE), ["id"])["id"].to_pylist() == IDS
     assert not content.closed
+
+
+def test_a_file_system_that_is_not_local(tmp_path, monkeypatch):
+    write(tmp_path / "data" / "k=1" / "a", TABLE[:2])
+    (tmp_path / "data" / "k=2").mkdir()
+    pb.save(tmp_path / "data" / "k=2" / "b.arrow", TABLE[2:4])
+    pb.save(tmp_path / "data" / "k=2" / "c.npy", VALUES[4:])
+    store = fs.SubTreeFileSystem(str(tmp_path), fs.LocalFileSystem())
+    monkeypatch.setattr(parts, "resolve", lambda uri: (store, uri.removeprefix("store://")))
+    assert rows("store://data") == VALUES.tolist()
+    assert rows("store://data", "k") == [1, 1, 2, 2, 2, 2]
+    with pytest.raises(ValueError, match="one local file"):
+        pb.load("store://data/k=2/c.npy", mode="r+")
 
 
 def test_sources_that_are_refused(tmp_path):
@@ -129,6 +144,9 @@ def test_hugging_faces_folders_are_read_by_their_lists(tmp_path):
         state.write_text(text)
         with pytest.raises(ValueError, match=r"state\.json.*Repair"):
             pb.load(tmp_path)
+    state.write_text('{"_data_files": [{"filename": "c"}]}')
+    with pytest.raises(ValueError, match="'c' is missing"):
+        pb.load(tmp_path)
     state.rename(state.with_name("dataset_info.json"))  # As in its download cache.
     assert rows(state.parent) == [3, 2]
 

@@ -12,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import torch7_files
 from support import counting
 
 import pyboof as pb
@@ -87,6 +88,14 @@ def test_predict_on_an_array_with_an_open_model(capsys):
     assert "--input-shape" in capsys.readouterr().err
     assert predict("in.npy", "out.arrow", "--input-shape", "2,2", "--output", "y") == 0
     assert pb.load("out.arrow", ["x", "y"]) == {"x": pb.tensor(ROWS), "y": pb.tensor(-ROWS)}
+
+
+def test_predict_with_a_torch7_model(tmp_path):
+    linear = torch7_files.module("Linear", weight=np.ones((1, 4), "f4"), bias=np.ones(1, "f4"))
+    torch7_files.save(tmp_path / "model.t7", torch7_files.sequential(linear))
+    pb.save("in.arrow", ROWS)
+    assert _cli.main(["predict", "model.t7", "in.arrow", "out.npz", "--input-shape", "4"]) == 0
+    assert np.load("out.npz")["output"].tolist() == (ROWS.sum(1, keepdims=True) + 1).tolist()
 
 
 def test_predict_on_parts_whose_other_columns_differ():

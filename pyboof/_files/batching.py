@@ -15,6 +15,7 @@ from pyboof._tensor import Tensor
 Columns = list[str] | tuple[str, ...]
 
 _MOST_RECORD_BATCH_BYTES = 64 << 20
+_RECORD_AHEAD_BYTES = 8 << 20  # Scoring and writing are slower than reading, so little is needed.
 
 
 @overload
@@ -64,7 +65,9 @@ def checked_size(batch_size: Any) -> int:
 def record_batches(data: DataSet, schema: Any, required: str, size: int) -> Iterator[Any]:
     """Whole rows, at most `size` at a time. Files may lack any column but the `required` one."""
     wanted = [Wanted(field.name, field, False, field.name != required) for field in schema]
-    for pieces in regrouped(data.pieces(wanted), size, _MOST_RECORD_BATCH_BYTES):
+    for pieces in regrouped(
+        data.pieces(wanted, _RECORD_AHEAD_BYTES), size, _MOST_RECORD_BATCH_BYTES
+    ):
         arrays = [_arrow_column(pieces, index, field) for index, field in enumerate(schema)]
         yield pa.RecordBatch.from_arrays(arrays, schema=schema)
 

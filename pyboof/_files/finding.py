@@ -166,7 +166,9 @@ class _Folder:
         folder = _identity(self._root) if self._root.is_local else self._base
         while "=" in (name := posixpath.basename(folder)) or name == "data":
             folder = posixpath.dirname(folder)
-            self._refuse_table(folder, _LOGS)
+            # The caller may have no right to look above the folder, or it may be a whole bucket.
+            with contextlib.suppress(OSError, pa.ArrowInvalid):
+                self._refuse_table(folder, _LOGS)
 
     def _own_list(self, folder: str, entries: dict[str, Any]) -> list[str] | None:
         """The files that Hugging Face, or a Parquet summary, says that the folder consists of."""
@@ -174,6 +176,10 @@ class _Folder:
             splits = [f"{folder}/{split}" for split in splits]
             return [path for split in splits for path in _Folder(self._part(split))._files()]
         if (names := self._names_in(entries.get("state.json"), "_data_files")) is not None:
+            for name in names:
+                if name not in entries or not entries[name].is_file:
+                    listing = self._part(f"{folder}/state.json").name
+                    raise ValueError(f"cannot read {listing}: its file {name!r:.80} is missing.")
             return [f"{folder}/{name}" for name in names]
         if "_metadata" in entries:
             import pyarrow.dataset as ds

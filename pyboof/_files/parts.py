@@ -1,6 +1,7 @@
 """One file of a data set, wherever it is."""
 
 import contextlib
+import functools
 import os
 import re
 from dataclasses import dataclass, field
@@ -64,9 +65,12 @@ class Part:
         return errors.naming(self.name, is_remote=self.file is None and not self.is_local)
 
     def open(self) -> Any:
-        if self.file is not None:
-            return pa.PythonFile(self.file, "r")
-        return self.filesystem.open_input_file(self.path)
+        return self.filesystem.open_input_file(self.path) if self.file is None else self._wrapped
+
+    @functools.cached_property
+    def _wrapped(self) -> Any:
+        # One for all readers, since its lock keeps each thread's seek and read together.
+        return pa.PythonFile(self.file, "r")
 
     def map(self, writable: bool) -> Mapping | None:
         return Mapping(self.path, writable) if self.is_local else None

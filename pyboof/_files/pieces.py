@@ -88,6 +88,7 @@ def _take(pieces: Iterator[Piece], budget: int) -> tuple[deque[Piece], bool]:
 def read_ahead(spans: Iterator[Span], budget: int) -> Iterator[Piece]:
     """Every piece in order, while threads unpack about `budget` bytes of those to come."""
     workers, process = pa.cpu_count(), os.getpid()
+    share = budget // (workers + 1)  # One more span is open than there are threads.
     window: deque[tuple[Span, Future[tuple[deque[Piece], bool]] | None]] = deque()
     for span in spans:
         if span.is_packed:
@@ -99,7 +100,7 @@ def read_ahead(spans: Iterator[Span], budget: int) -> Iterator[Piece]:
         return
 
     def begun(span: Span) -> tuple[Span, Future[tuple[deque[Piece], bool]] | None]:
-        return span, pool.submit(_take, span.pieces, budget // workers) if span.is_packed else None
+        return span, pool.submit(_take, span.pieces, share) if span.is_packed else None
 
     pool = ThreadPoolExecutor(workers, "pyboof-reader")
     try:

@@ -71,7 +71,7 @@ def _grouped(batches: Iterable[Any]) -> Iterator[Any]:
     size = 0
     for batch in batches:
         size += batch.nbytes
-        if size < _GROUP_BYTES:
+        if size < _GROUP_BYTES // 2:
             waiting.append(pa.concat_batches([batch]))  # A copy: its maker may reuse the memory.
         else:
             yield pa.Table.from_batches([*waiting, batch])
