@@ -202,7 +202,7 @@ def test_batches_begun_before_a_fork_raise_in_the_child(tmp_path):
         write(tmp_path / str(part), {"x": [1, 2]})
     source = """
         batches = pb.iter_batches(sys.argv[1], batch_size=2)
-        next(batches)
+        next(batches)  # Its second row came from a thread.
         if not os.fork():
             with pytest.raises(RuntimeError, match="fork"):
                 list(batches)

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import os
-import signal
 
 import columns
 import numpy as np
@@ -113,7 +112,11 @@ def test_an_error_or_ctrl_c_leaves_no_output(monkeypatch, capsys):
     pb.save("in/k=1/z.parquet", pa.table({"x": [[1.0]]}))
     assert predict("in", "out.parquet", "--batch-size", "2") == 1
     assert "row 6 has a list of length 1" in capsys.readouterr().err
-    monkeypatch.setattr(nn.Network, "__call__", lambda *_: signal.raise_signal(signal.SIGINT))
+
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(nn.Network, "__call__", interrupted)
     assert predict("in", "out.parquet", "--batch-size", "2") == 130
     assert sorted(os.listdir()) == ["in", "model.onnx"]
 

@@ -1,6 +1,5 @@
 """Finds a column in a schema, and reads it chunk by chunk."""
 
-import difflib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -47,6 +46,8 @@ def listed(names: Sequence[str], like: str | None = None) -> str:
     """A short list for a message. From many names, it picks those most like `like`."""
     shown = names[:_MOST_NAMES]
     if like is not None and len(names) > _MOST_NAMES:
+        import difflib  # Slow to import, so not before it is needed.
+
         shown = difflib.get_close_matches(like[:60], names, _MOST_NAMES, 0)
     rest = f" and {len(names) - len(shown)} more" if len(names) > len(shown) else ""
     return f"{[name[:60] for name in shown]}{rest}"

@@ -4,7 +4,6 @@ import math
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -87,9 +86,6 @@ def _take(pieces: Iterator[Piece], budget: int) -> tuple[deque[Piece], bool]:
 
 def read_ahead(spans: Iterator[Span], budget: int) -> Iterator[Piece]:
     """Every piece in order, while threads unpack about `budget` bytes of those to come."""
-    workers, process = pa.cpu_count(), os.getpid()
-    share = budget // (workers + 1)  # One more span is open than there are threads.
-    window: deque[tuple[Span, Future[tuple[deque[Piece], bool]] | None]] = deque()
     for span in spans:
         if span.is_packed:
             # The caller may refuse the data on seeing its first piece, before any thread starts.
@@ -99,9 +95,14 @@ def read_ahead(spans: Iterator[Span], budget: int) -> Iterator[Piece]:
     else:
         return
 
-    def begun(span: Span) -> tuple[Span, Future[tuple[deque[Piece], bool]] | None]:
+    from concurrent.futures import ThreadPoolExecutor  # Slow to import, and often not needed.
+
+    def begun(span: Span) -> tuple[Span, Any]:
         return span, pool.submit(_take, span.pieces, share) if span.is_packed else None
 
+    workers, process = pa.cpu_count(), os.getpid()
+    share = budget // (workers + 1)  # One more span is open than there are threads.
+    window: deque[tuple[Span, Any]] = deque()  # Each span with the future of its next pieces.
     pool = ThreadPoolExecutor(workers, "pyboof-reader")
     try:
         window.append(begun(span))

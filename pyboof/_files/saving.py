@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyboof._arrow import columns
 from pyboof._core.dtypes import Array
 from pyboof._files import outgoing, parts
-from pyboof._files.formats import arrays, ipc, npy, parquet
+from pyboof._files.formats import ipc, npy, npz, parquet
 from pyboof._files.outgoing import Batch
 from pyboof._files.writing import replacing
 
@@ -47,9 +47,9 @@ def save(path: str | os.PathLike[str], data: Any, *, lists: bool = False) -> Non
         if name.endswith(".npy"):
             _write_npy(file, batches, is_single)
         elif name.endswith(".npz") and is_single:
-            arrays.write_npz(file, outgoing.as_arrays(next(batches)))
+            npz.write(file, outgoing.as_arrays(next(batches)))
         elif name.endswith(".npz"):
-            arrays.stream_npz(file, map(outgoing.as_arrays, batches), os.path.dirname(file.name))
+            npz.write_batches(file, map(outgoing.as_arrays, batches), os.path.dirname(file.name))
         elif as_parquet:
             codec = _CODECS.get(as_parquet[1], as_parquet[1] or "snappy")
             parquet.write(file, *outgoing.as_record_batches(batches, lists, True), codec)

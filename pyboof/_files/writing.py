@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import secrets
 import stat
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -26,7 +25,7 @@ def replacing(path: str) -> Iterator[BinaryIO]:
     if mode is not None and not stat.S_ISREG(mode):
         error = IsADirectoryError if stat.S_ISDIR(mode) else ValueError
         raise error(f"cannot save to {path}: it is not a regular file. Give a file name.")
-    scratch = os.path.join(os.path.dirname(target), f".pyboof-{secrets.token_hex(8)}.tmp")
+    scratch = os.path.join(os.path.dirname(target), f".pyboof-{os.urandom(8).hex()}.tmp")
     try:
         with open(scratch, "xb", opener=None if mode is None else _open_privately) as file:
             yield file

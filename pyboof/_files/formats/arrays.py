@@ -1,17 +1,10 @@
-"""Formats of dense arrays, seen as tables: `.npy`, `.npz` and Arrow's tensor message."""
+"""Formats of dense arrays, seen as tables: `.npy` and Arrow's tensor message."""
 
 import contextlib
-import lzma
 import math
-import shutil
-import struct
 import sys
-import tempfile
-import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from typing import Any, BinaryIO, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -30,7 +23,7 @@ LONE_NAME = "x"
 _BLOCK_BYTES = 1 << 20
 
 
-class _Member(NamedTuple):
+class Member(NamedTuple):
     shape: tuple[int, ...]
     dtype: DType
     blocks: Callable[[int], Iterator[Array]]
@@ -55,9 +48,9 @@ class _Member(NamedTuple):
         except TypeError:
             return pa.opaque(pa.null(), f"{self.dtype!s:.80}", "NumPy")
 
-    def field(self, name: str) -> "_Member":
+    def field(self, name: str) -> "Member":
         kind = self.dtype[name]
-        return _Member(
+        return Member(
             self.shape + kind.shape, kind.base, lambda n: (b[name] for b in self.blocks(n))
         )
 
@@ -78,7 +71,7 @@ def _as_arrow(block: Array) -> Any:
 
 
 class Arrays(Table):
-    def __init__(self, members: dict[str, _Member], size: int, names: Names = None) -> None:
+    def __init__(self, members: dict[str, Member], size: int, names: Names = None) -> None:
         self._members, self.stored_bytes, self.names = members, size, names
         self.schema = pa.schema({name: m.arrow_type(names) for name, m in members.items()})
         counts = {member.rows for member in members.values()}
@@ -102,7 +95,7 @@ class Arrays(Table):
         yield map(list, zip(*(member.chunks(rows) for member in members), strict=True))
 
 
-def _one_array(member: _Member, size: int, mapping: Mapping | None, names: Names = None) -> Table:
+def _one_array(member: Member, size: int, mapping: Mapping | None, names: Names = None) -> Table:
     if member.dtype.names and not member.dtype.hasobject:
         table = Arrays({name: member.field(name) for name in member.dtype.names}, size)
     else:
@@ -122,7 +115,7 @@ def open_npy(file: Any, mapping: Mapping | None) -> Table:
             return npy.read_blocks(file.get_stream(0, size), header, rows)
         return iter([header.view(mapping.buffer, header.start)])
 
-    return _one_array(_Member(header.shape, header.dtype, blocks), size, mapping)
+    return _one_array(Member(header.shape, header.dtype, blocks), size, mapping)
 
 
 def open_tensor_message(file: Any, mapping: Mapping | None) -> Table:
@@ -131,59 +124,5 @@ def open_tensor_message(file: Any, mapping: Mapping | None) -> Table:
         file.seek(0)
     source = pa.BufferReader(mapping.buffer if mapping else file.read_buffer())
     array, names = tensor_view(pa.ipc.read_tensor(source))
-    member = _Member(array.shape, array.dtype, lambda _: iter([array]))
+    member = Member(array.shape, array.dtype, lambda _: iter([array]))
     return _one_array(member, file.size(), mapping, names)
-
-
-@contextlib.contextmanager
-def _unzipping() -> Iterator[None]:
-    try:
-        yield
-    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, EOFError):
-        raise ValueError("its zip archive is truncated or damaged.") from None
-    except RuntimeError:
-        raise ValueError("its zip archive is encrypted, or packed in an unknown way.") from None
-
-
-def open_npz(file: Any) -> Table:
-    def blocks(entry: zipfile.ZipInfo, header: npy.Header, rows: int) -> Iterator[Array]:
-        with _unzipping(), archive.open(entry) as member:
-            yield from npy.read_blocks(member, header, rows)
-
-    members = {}
-    with _unzipping():
-        archive = zipfile.ZipFile(file)
-        for entry in archive.infolist():
-            if entry.filename.endswith(".npy") and not entry.filename.startswith("__MACOSX/"):
-                with archive.open(entry) as member:
-                    header = npy.read_header(member.read(npy.MOST_HEADER_BYTES), entry.file_size)
-                name = entry.filename.removesuffix(".npy")
-                members[name] = _Member(header.shape, header.dtype, partial(blocks, entry, header))
-    if not members:
-        raise ValueError("it is a zip archive with no .npy arrays in it, so it is not an .npz.")
-    return Arrays(members, file.size())
-
-
-def write_npz(file: BinaryIO, arrays: dict[str, Array]) -> None:
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                npy.write(member, array)
-
-
-def stream_npz(file: BinaryIO, batches: Iterable[dict[str, Array]], folder: str) -> None:
-    """An archive holds one column after another, so each waits in a scratch file in `folder`."""
-    with contextlib.ExitStack() as stack:
-        spools: dict[str, tuple[Any, npy.Appender]] = {}
-        for batch in batches:
-            for name, block in batch.items():
-                if name not in spools:
-                    spool = stack.enter_context(tempfile.TemporaryFile(dir=folder))
-                    spools[name] = spool, npy.Appender(spool)
-                spools[name][1].append(block)
-        archive = stack.enter_context(zipfile.ZipFile(file, "w"))
-        for name, (spool, appender) in spools.items():
-            appender.write_header()
-            spool.seek(0)
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                shutil.copyfileobj(spool, member)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pyboof._files.formats import arrays, feather, ipc, ipc_headers, npy
+from pyboof._files.formats import arrays, feather, ipc, ipc_headers, npy, npz
 from pyboof._files.formats.parquet import Parquet
 from pyboof._files.formats.table import Table
 from pyboof._files.parts import Part
@@ -32,7 +32,7 @@ def open_table(part: Part, writable: bool = False) -> Table:
         if head.startswith(npy.MAGIC):
             return arrays.open_npy(file, part.map(writable))
         if head.startswith(b"PK"):
-            return arrays.open_npz(file)
+            return npz.open_npz(file)
         if head.startswith(feather.MAGIC):
             return feather.FeatherV1(file, part.map(writable))
         kind = _first_message(file, head, size)
