@@ -18,6 +18,7 @@ OPERATIONS = {
     "t[1:3]": "a[1:3]",
     "t[1:3, 2, ::2]": "a[1:3, 2, ::2]",
 }
+BATCH_OPERATIONS = ("x + step", "x.__isub__(step)", "x[chosen]")
 
 
 def main() -> None:
@@ -45,6 +46,14 @@ def main() -> None:
         timers = [partial(timeit.Timer(code, globals=names).timeit, 10_000) for code in pair]
         ours, theirs = side_by_side(*timers)
         report(f"{pair[0]} on {backend}, µs more than NumPy", (ours - theirs) * 100, "<= 1.5")
+    batch = np.ones((4096, 1024), "float32")
+    operands = {"step": batch[0].copy(), "chosen": np.random.default_rng(0).permutation(len(batch))}
+    for backend, code in itertools.product(BACKENDS, BATCH_OPERATIONS):
+        timers = [
+            partial(timeit.Timer(code, globals={"x": x, **operands}).timeit, 1)
+            for x in (pb.tensor(batch, backend=backend, copy=True), batch)
+        ]
+        report_ratio(f"{code} on {backend} / NumPy, 16 MiB", *side_by_side(*timers))
 
 
 if __name__ == "__main__":

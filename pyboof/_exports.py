@@ -7,21 +7,23 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pyboof._arrow import export as arrow
+from pyboof._core.devices import DeviceStore, elements_of
 from pyboof._core.dtypes import Array
 from pyboof._core.store import Names, Store
 
 
-def _unwrapped(value: Any) -> Any:
-    return value._store.array if isinstance(value, Exporter) else value
-
-
 class Exporter:
-    """The half of `Tensor` that hands its memory to other libraries."""
+    """The part of `Tensor` that hands its memory to other libraries."""
 
     __slots__ = ("_anchor", "_names", "_store")
     _anchor: Array
     _names: Names
     _store: Store
+
+    @property
+    def writable(self) -> bool:
+        """False for memory taken from an Arrow array, a read-only array or a read-only file."""
+        return isinstance(self._store, DeviceStore) or self._store.array.flags.writeable
 
     def to_numpy(self) -> Array:
         """An ndarray on the same memory, which it keeps alive and in place."""
@@ -48,6 +50,10 @@ class Exporter:
         """A copy of the values' bytes, in row-major order."""
         return self._store.array.tobytes()
 
+    def __bytes__(self) -> bytes:
+        # Before Python 3.12, bytes() would take each element for one byte.
+        return self.tobytes()
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.to_numpy(), dtype=dtype, copy=copy)
 
@@ -69,26 +75,12 @@ class Exporter:
     def __buffer__(self, flags: int) -> memoryview:
         return self.to_numpy().data
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        arrays = [_unwrapped(value) for value in inputs]
-        if method == "at" and isinstance(inputs[0], Exporter) and not arrays[0].flags.writeable:
-            raise read_only_error()  # NumPy does not check this one.
-        outputs = options.get("out", ())
-        options = {name: _unwrapped(value) for name, value in options.items()}
-        if not outputs:
-            return getattr(ufunc, method)(*arrays, **options)
-        options["out"] = tuple(_unwrapped(output) for output in outputs)
-        results = getattr(ufunc, method)(*arrays, **options)
-        if len(outputs) == 1:
-            return results if outputs[0] is None else outputs[0]
-        pairs = zip(results, outputs, strict=True)
-        return tuple(result if output is None else output for result, output in pairs)
-
     def __dlpack__(self, **options: Any) -> Any:
-        return self.to_numpy().__dlpack__(**options)
+        return elements_of(self._store).view().__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return (1, 0)
+        store = self._store
+        return store.elements.__dlpack_device__() if isinstance(store, DeviceStore) else (1, 0)
 
     def __arrow_c_schema__(self) -> Any:
         array = self._store.array

@@ -8,11 +8,21 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pyboof import _stores
-from pyboof._core import indexing, printing
+from pyboof._core import indexing, layout, printing
+from pyboof._core.devices import (
+    DeviceStore,
+    NotOnCpu,
+    Values,
+    copy_values,
+    elements_of,
+    fetched,
+    values_of,
+)
 from pyboof._core.dtypes import CHECK_VALUE, STOCK_CLASSES, Array, DType, as_dtype
 from pyboof._core.indexing import BASIC_TYPES
 from pyboof._core.store import Names, Store
-from pyboof._exports import Exporter, read_only_error
+from pyboof._exports import read_only_error
+from pyboof._operators import Operand
 from pyboof._shape import Shape, ShapeLike, as_ints
 from pyboof._sources import find_source
 
@@ -20,7 +30,7 @@ _new = object.__new__
 _FLAT_AXES = 32  # ndarray.flat handles no more.
 
 
-class Tensor(Exporter):
+class Tensor(Operand):
     """A typed, row-major view of memory that Python, Arrow and Java share.
 
     Make one with `tensor`, `zeros` or `load`. Its shape, dtype and backend never change. The
@@ -34,7 +44,6 @@ class Tensor(Exporter):
     """
 
     __slots__ = ("__weakref__", "_grad")
-    __hash__ = None  # type: ignore[assignment]
     _grad: "Tensor"
 
     def __init__(self, *args: object, **kwargs: object) -> None:
@@ -62,13 +71,8 @@ class Tensor(Exporter):
 
     @property
     def backend(self) -> str:
-        """Where the bytes live: "arrow" for native memory, or "jvm" for a Java array."""
+        """Where the bytes live: "arrow" in native memory, "jvm" in Java, or "cuda" on a GPU."""
         return self._store.backend
-
-    @property
-    def writable(self) -> bool:
-        """False for memory taken from an Arrow array, a read-only array or a read-only file."""
-        return self._store.array.flags.writeable
 
     @property
     def dim_names(self) -> Names:
@@ -84,6 +88,12 @@ class Tensor(Exporter):
             if not hasattr(self, "_grad"):  # Allocating lets other threads run.
                 self._grad = made
         return self._grad
+
+    @grad.setter
+    def grad(self, value: "Tensor") -> None:
+        # `t.grad += x` updates the gradient in place, and then assigns it back.
+        if not hasattr(self, "_grad") or value is not self._grad:
+            raise AttributeError("grad cannot be replaced. Write into it: t.grad[...] = values.")
 
     def getShape(self) -> Shape:
         """The shape."""
@@ -137,42 +147,63 @@ class Tensor(Exporter):
                 return
         except (IndexError, ValueError, OverflowError):
             pass  # The checks below say what is wrong.
-        self._for_writing()[self._coordinate(where)] = value
+        self._check_writable()
+        array[self._coordinate(where)] = value
 
     def _coordinate(self, where: Any) -> tuple[int, ...]:
         shape = self.shape
         return shape.unravel(shape.ravel(where) if np.iterable(where) else where)
 
-    def _for_writing(self) -> Array:
-        array = self._store.array
-        if not array.flags.writeable:
+    def _check_writable(self) -> None:
+        if not self.writable:
             raise read_only_error()
-        return array
 
     def __getitem__(self, key: Any) -> Any:
-        """A view, as in NumPy. A full coordinate gives a scalar, and a bool mask gives a copy."""
+        """As in NumPy: a view, a scalar for a full coordinate, or a copy for a key with arrays."""
         store, kind = self._store, type(key)
         if not (BASIC_TYPES.issuperset(map(type, key)) if kind is tuple else kind in BASIC_TYPES):
-            key, masked = indexing.normalise(key)
-            if masked:
-                selected = store.array[key]
-                return copied(selected, selected.dtype, store.backend, None)
-        view = store.array[key]
-        if type(view) is not np.ndarray:
-            return view
+            key, has_arrays = indexing.normalise(key, store)
+            if has_arrays:
+                return self._selected(key)
+        try:
+            view = store.array[key]
+            if type(view) is not np.ndarray:
+                return view
+        except NotOnCpu:  # Asking first would slow down every slice on the CPU.
+            view = elements_of(store)[key]
         tensor = _new(type(self))
         tensor._store = store.derive(view)
         tensor._names = self._names and indexing.names_after(self._names, key)
         return tensor
 
+    def _selected(self, key: indexing.Key) -> "Tensor":
+        store, chosen = self._store, elements_of(self._store)[key]
+        names = self._names and indexing.names_after_selecting(self._names, key)
+        if isinstance(store, DeviceStore):
+            return wrap(store.derive(chosen), names)
+        if chosen.flags.c_contiguous and (adopted := store.adopt(chosen)):
+            return wrap(adopted, names)
+        return copied(chosen, store.dtype, store.backend, names)
+
     def __setitem__(self, key: Any, value: Any) -> None:
         """Assigns as NumPy does. A scalar is checked as in `set`, and an array is cast."""
-        array = self._for_writing()
+        self._check_writable()
+        store = self._store
+        key = indexing.normalise(key, store)[0]
         if isinstance(value, int | float | np.generic):
-            value = CHECK_VALUE[array.dtype](value)
+            value = CHECK_VALUE[store.dtype](value)
         else:
-            value = elements_of(value, array.dtype)
-        array[indexing.normalise(key)[0]] = value
+            value = self._values_from(value, fetch=False)
+        if isinstance(store, DeviceStore):
+            store.assign(key, value)
+        else:
+            store.array[key] = value.array if isinstance(value, DeviceStore) else value
+
+    def _values_from(self, data: Any, *, fetch: bool) -> Values:
+        """The values of anything that `tensor` accepts, read for writing into this tensor."""
+        if isinstance(data, Tensor):
+            return values_of(data._store)
+        return values_of(find_source(data, self.dtype, backend=self.backend, fetch=fetch).store)
 
     def __len__(self) -> int:
         if self.ndim == 0:
@@ -182,69 +213,52 @@ class Tensor(Exporter):
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
-    def __contains__(self, value: object) -> bool:
-        return value in self._store.array
-
-    def __bool__(self) -> bool:
-        return bool(self._store.array)
-
-    def __eq__(self, other: object) -> bool:
-        """Whether dtype, shape and values are the same, on any backend. NaN equals NaN."""
-        if not isinstance(other, Tensor):
-            return NotImplemented
-        mine, theirs = self._store.array, other._store.array
-        return mine.dtype == theirs.dtype and (
-            np.array_equal(mine, theirs)
-            or (mine.dtype.kind == "f" and np.array_equal(mine, theirs, equal_nan=True))
-        )
-
     def __repr__(self) -> str:
-        return printing.describe(self._store.array, self.backend)
+        return printing.describe(self._store)
 
-    def reshape(self, shape: ShapeLike) -> "Tensor":
-        """A view in another shape, of which one length may be -1. It never copies."""
-        array, asked = self._store.array, as_ints(shape, "a length")
-        lengths = list(asked)
-        if lengths.count(-1) == 1:
-            known = Shape(length for length in lengths if length != -1).size
-            lengths[lengths.index(-1)] = array.size // known if known else -1
-        if Shape(lengths).size != array.size:
-            raise ValueError(
-                f"shape {asked} cannot hold the {array.size} elements of shape {array.shape}. "
-                "Use resized() to change the number of elements."
-            )
-        self._store.check_shape(tuple(lengths))
-        try:
-            view = array.reshape(lengths, copy=False)
-        except ValueError as error:
-            raise ValueError(
-                f"this tensor of shape {array.shape} has no view of shape {asked} ({error}). "
-                "If it is strided, reshape its copy()."
-            ) from None
-        return wrap(self._store.derive(view), self._names if view.shape == array.shape else None)
+    def reshape(self, shape: ShapeLike, *lengths: SupportsIndex) -> "Tensor":
+        """A view with these lengths, given one by one or as one sequence. It never copies.
+
+        One length may be -1, which stands for the rest of the elements.
+        """
+        store = layout.reshaped(
+            self._store, as_ints((shape, *lengths) if lengths else shape, "a length")
+        )
+        return wrap(store, self._names if self._names and store.shape == self.shape else None)
+
+    def transpose(self, *axes: ShapeLike | None) -> "Tensor":
+        """A view with the axes, and their names, in this order. The default reverses them."""
+        order = layout.permutation(self.shape, axes[0] if len(axes) == 1 else axes or None)
+        store = self._store.derive(elements_of(self._store).transpose(order))
+        return wrap(store, self._names and tuple(self._names[axis] for axis in order))
+
+    @property
+    def T(self) -> "Tensor":
+        """A view with the axes reversed."""
+        return self.transpose()
 
     def resized(self, shape: ShapeLike) -> "Tensor":
         """A new tensor with this one's leading elements, in row-major order, and then zeros."""
         store = _stores.allocate(Shape(shape), self.dtype, self.backend, zeroed=True)
-        source, target = self._store.array, store.array.reshape(-1)
+        source, target = elements_of(self._store), elements_of(store).reshape(-1)
         count = min(source.size, target.size)
         target[:count] = (source.reshape(-1) if source.flags.c_contiguous else source.flat)[:count]
         return wrap(store)
 
     def copy(self) -> "Tensor":
         """A contiguous, writable copy on the same backend."""
-        return copied(self._store.array, self.dtype, self.backend, self._names)
+        return copied(values_of(self._store), self.dtype, self.backend, self._names)
 
     def copy_from(self, source: Any) -> None:
         """Overwrites the elements with those of anything of this shape that `tensor` accepts."""
-        target = self._for_writing()
-        values = elements_of(source, target.dtype)
-        if values.shape != target.shape:
+        self._check_writable()
+        values = self._values_from(source, fetch=True)
+        if values.shape != self._store.shape:
             raise ValueError(
-                f"cannot copy shape {values.shape} into shape {target.shape}. "
+                f"cannot copy shape {values.shape} into shape {self.shape}. "
                 "Reshape one of them, or broadcast with t[...] = source."
             )
-        np.copyto(target, values, casting="unsafe")
+        copy_values(values, self._store)
 
     def to(
         self,
@@ -272,7 +286,7 @@ class Tensor(Exporter):
         if dtype == self.dtype and backend == self.backend:
             return self
         if out is None:
-            return copied(self._store.array, dtype, backend, self._names)
+            return copied(values_of(self._store), dtype, backend, self._names)
         out.copy_from(self)
         return out
 
@@ -283,22 +297,19 @@ class Tensor(Exporter):
         return self.copy()
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
-        array = self._store.array
+        array = fetched(self._store)
         own = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
         data = pickle.PickleBuffer(own) if int(protocol) >= 5 else bytearray(own)
         return unpickle, (data, array.dtype.str, array.shape, self.backend, self._names)
 
 
-def _kind(name: str) -> type[Tensor]:
-    return type(
-        name, (Tensor,), {"__slots__": (), "__module__": "pyboof", "__qualname__": "Tensor"}
-    )
+def _kind() -> type[Tensor]:
+    return type("Tensor", (Tensor,), {"__slots__": (), "__module__": "pyboof"})
 
 
-# JPype chooses among overloads by class, so each Java type has a Python class of its own. When no
-# overload fits, the class's name is all that JPype's error shows, so the name gives the fix.
-ARROW_KIND = _kind("Tensor")
-JVM_KINDS = {dtype: _kind(f"Tensor[{dtype}; cast with .to(dtype)]") for dtype in STOCK_CLASSES}
+# JPype chooses among overloads by class, so each Java type has a Python class of its own.
+ARROW_KIND = _kind()
+JVM_KINDS = {dtype: _kind() for dtype in STOCK_CLASSES}
 
 
 def wrap(store: Store, names: Names = None) -> Tensor:
@@ -307,15 +318,10 @@ def wrap(store: Store, names: Names = None) -> Tensor:
     return tensor
 
 
-def copied(values: Array, dtype: DType, backend: str, names: Names) -> Tensor:
+def copied(values: Values, dtype: DType, backend: str, names: Names) -> Tensor:
     store = _stores.allocate(values.shape, dtype, backend)
-    np.copyto(store.array, values, casting="unsafe")
+    copy_values(values, store)
     return wrap(store, names)
-
-
-def elements_of(data: Any, dtype: DType | None = None) -> Array:
-    """An array from which to read anything that `tensor` accepts."""
-    return (data._store if isinstance(data, Tensor) else find_source(data, dtype).store).array
 
 
 def unpickle(data: Any, dtype: str, shape: tuple[int, ...], backend: str, names: Names) -> Tensor:

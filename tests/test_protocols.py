@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.preprocessing import StandardScaler
 from support import BACKENDS, KINDS, assert_same, counting, shares
 
@@ -135,6 +136,24 @@ def test_scikit_learn(backend):
     np.testing.assert_allclose(model.coef_, [2, -1])
     assert shares(StandardScaler(copy=False).fit_transform(x), x)
     np.testing.assert_allclose(np.std(x, axis=0), 1)
+
+
+@on_both
+def test_scikit_learn_splits_and_cross_validates(backend):
+    rows = np.random.default_rng(0).normal(size=(20, 2))
+    labels = rows[:, 0] ** 3
+    x, y = pb.tensor(rows, backend=backend), pb.tensor(labels, backend=backend)
+    parts = train_test_split(x, y, random_state=0)
+    for part, expected in zip(parts, train_test_split(rows, labels, random_state=0), strict=True):
+        assert_same(part, expected)
+    scores = cross_val_score(LinearRegression(), x, y)
+    np.testing.assert_allclose(scores, cross_val_score(LinearRegression(), rows, labels))
+
+
+@on_both
+def test_bytes_are_the_raw_values(backend):
+    values = counting((2, 3), "int32")
+    assert bytes(pb.tensor(values, backend=backend).T) == values.T.tobytes()
 
 
 def test_pandas_keeps_its_nan():

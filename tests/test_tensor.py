@@ -12,6 +12,7 @@ from support import (
     STOCK,
     assert_same,
     counting,
+    java,
     java_values,
     run_script,
     shares,
@@ -160,8 +161,8 @@ def test_length_iteration_and_membership(backend):
     assert (len(tensor), list(tensor[2]), 4 in tensor, 3 in tensor) == (3, [0, 6], True, False)
     with pytest.raises(TypeError, match="rank 0"):
         iter(pb.tensor(1))
-    with pytest.raises(IndexError, match="to_numpy"):
-        tensor[[0, 1]]
+    with pytest.raises(IndexError, match="array of integers"):
+        tensor[[0.0, 1.0]]
 
 
 @on_both
@@ -238,10 +239,28 @@ def test_copy_copy_from_and_resized(backend):
 def test_equality():
     tensor = pb.tensor([1.0, np.nan])
     assert (tensor == tensor.to(backend="jvm")) is True
-    for other in (tensor.to("float32"), tensor.reshape((1, 2)), pb.tensor([2.0, np.nan]), 1.0):
+    for other in (tensor.to("float32"), tensor.reshape((1, 2)), pb.tensor([2.0, np.nan]), None):
         assert (tensor != other) is True
     with pytest.raises(TypeError, match="unhashable"):
         hash(tensor)
+
+
+@on_both
+def test_errors_show_a_plain_class_name(backend):
+    tensor = pb.zeros(2, backend=backend)
+    with pytest.raises(AttributeError, match=r"^'Tensor' object has no attribute 'sum'"):
+        tensor.sum()
+    assert repr(type(tensor)) == "<class 'pyboof.Tensor'>"
+
+
+def test_only_a_wrong_dtype_gets_the_hint_to_cast():
+    helpers, tensor = java("deepboof.misc.TensorOps_F64"), pb.zeros(2, "float64", backend="jvm")
+    helpers.fill(tensor, 1.5)
+    assert helpers().elementSum(tensor) == 3
+    with pytest.raises(TypeError, match=r'fill works on float64.*got int32.*to\("float64"'):
+        helpers.fill(tensor.to("int32"), 1.5)
+    with pytest.raises(TypeError, match=r"No matching overloads.*fill\(Tensor,str\)"):
+        helpers.fill(tensor, "one")
 
 
 def test_printing():

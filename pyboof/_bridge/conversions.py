@@ -1,12 +1,13 @@
 """Lets a Tensor be passed straight to Java."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import _jpype
 import jpype
 
-from pyboof._core.dtypes import STOCK_CLASSES
+from pyboof._core.dtypes import STOCK_CLASSES, DType
 from pyboof._tensor import ARROW_KIND, JVM_KINDS, Tensor
 
 _DTYPES = {name: dtype for dtype, name in STOCK_CLASSES.items()}
@@ -16,6 +17,15 @@ _GENERIC_METHODS = {
     "deepboof.DFunction": ("backwards",),
     "deepboof.graph.FunctionSequence": ("process",),
 }
+# DeepBoof's helpers for one element type. JPype refuses another type, but does not give the fix.
+_HELPERS = {
+    "deepboof.misc.TensorOps_F32": _DTYPES["deepboof.tensors.Tensor_F32"],
+    "deepboof.misc.TensorOps_F64": _DTYPES["deepboof.tensors.Tensor_F64"],
+}
+_HELPER_METHODS = (
+    *("elementAdd", "elementMult", "elementSum", "fill", "fillSpatialBorder"),
+    *("insertSpatial", "insertSubChannel", "printSpatial"),
+)
 
 
 def _share(_: Any, tensor: Tensor) -> Any:
@@ -28,8 +38,8 @@ def _refuse(java_class: Any, tensor: Tensor) -> Any:
         wanted = _DTYPES["deepboof.tensors.Tensor_F32"]
     cast = "" if wanted == tensor.dtype else f'"{wanted}", '
     raise TypeError(
-        f"a {java_class.__name__} lives on the JVM heap, but this tensor has backend 'arrow'. "
-        f'Pass x.to({cast}backend="jvm"), or create it with backend="jvm".'
+        f"a {java_class.__name__} lives on the JVM heap, but this tensor has backend "
+        f'{tensor.backend!r}. Pass x.to({cast}backend="jvm"), or create it with backend="jvm".'
     )
 
 
@@ -50,8 +60,10 @@ def _misfit(function: Any, arguments: Iterable[Any]) -> TypeError | None:
     return None
 
 
-def _explaining(original: str) -> Callable[..., Any]:
+def _explaining(cls: Any, name: str, java_method: Any) -> Callable[..., Any]:
     """Calls a Java method, making a tensor of the wrong type a TypeError with the fix."""
+    original = f"_pyboof_{name}"
+    cls._customize(original, java_method)
 
     def method(self: Any, *arguments: Any) -> Any:
         try:
@@ -62,14 +74,31 @@ def _explaining(original: str) -> Callable[..., Any]:
     return method
 
 
-def _customise(java_class: str, names: tuple[str, ...]) -> None:
+def _explaining_helper(dtype: DType, cls: Any, name: str, java_method: Any) -> Any:
+    """Calls a static Java method, adding the fix if JPype refuses a tensor of another dtype."""
+
+    def method(*arguments: Any) -> Any:
+        try:
+            return java_method(*arguments)
+        except TypeError:
+            for argument in arguments:
+                if isinstance(argument, Tensor) and argument.dtype != dtype:
+                    raise TypeError(
+                        f"{cls.__name__}.{name} works on {dtype} tensors on the JVM heap, but got "
+                        f'{argument.dtype}. Pass x.to("{dtype}", backend="jvm").'
+                    ) from None
+            raise
+
+    return staticmethod(method)
+
+
+def _customise(java_class: str, names: tuple[str, ...], explaining: Callable[..., Any]) -> None:
     # Unlike a sticky JOverride, this hook also reaches classes that JPype has already loaded.
     def __jclass_init__(cls: Any) -> None:
         for name in names:
             method = cls.__dict__.get(name)
             if isinstance(method, _jpype._JMethod):
-                cls._customize(f"_pyboof_{name}", method)
-                cls._customize(name, _explaining(f"_pyboof_{name}"))
+                cls._customize(name, explaining(cls, name, method))
 
     hooks = type("Explaining", (), {"__jclass_init__": __jclass_init__})
     jpype.JImplementationFor(java_class)(hooks)
@@ -93,7 +122,9 @@ def _register() -> None:
     for name in ("deepboof.Tensor", *STOCK_CLASSES.values()):
         jpype.JConversion(name, exact=ARROW_KIND)(_refuse)
     for name, methods in _GENERIC_METHODS.items():
-        _customise(name, methods)
+        _customise(name, methods, _explaining)
+    for name, dtype in _HELPERS.items():
+        _customise(name, _HELPER_METHODS, partial(_explaining_helper, dtype))
 
 
 _register()

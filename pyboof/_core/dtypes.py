@@ -27,6 +27,7 @@ STOCK_CLASSES: dict[DType, str] = {
     np.dtype("int64"): "deepboof.tensors.Tensor_S64",
     np.dtype("uint8"): "deepboof.tensors.Tensor_U8",
 }
+_USER_DEFINED = 2  # A value of dtype.isbuiltin.
 _BY_LAYOUT = {(dtype.kind, dtype.itemsize): dtype for dtype in DTYPES}
 
 
@@ -41,9 +42,19 @@ def as_dtype(dtype: DTypeLike) -> DType:
         ) from None
 
 
+def is_narrow(dtype: DType) -> bool:
+    """Whether this is a type that another library adds to NumPy, as ml_dtypes adds bfloat16."""
+    return dtype.isbuiltin == _USER_DEFINED and np.can_cast(dtype, np.float32)
+
+
+def needs_dtype(what: str) -> TypeError:
+    """The error for numbers that can be cast to a tensor's type, but not held as they are."""
+    return TypeError(f'a tensor cannot hold {what}. Pass a dtype to cast to, such as "float32".')
+
+
 def _as_number(value: Any) -> int | float:
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
-        value = value.item() if value.dtype.kind in "biuf" else value
+        value = value.item() if value.dtype.kind in "biuf" or is_narrow(value.dtype) else value
     if not isinstance(value, int | float):
         raise TypeError(f"an element must be a bool, an int or a float, but got {value!r}.")
     return value

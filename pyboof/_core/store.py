@@ -45,7 +45,10 @@ class Store(Protocol):
 
     @property
     def array(self) -> Array:
-        """The elements. The memory stays valid and in place for as long as the result lives."""
+        """The elements. The memory stays valid and in place for as long as the result lives.
+
+        A store on a GPU raises instead. The functions in `devices` work on both kinds.
+        """
 
     def derive(self, view: Array) -> Self:
         """The store of a view of `array`."""

@@ -1,5 +1,6 @@
 """Takes Arrow data that is already in memory."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -8,23 +9,31 @@ import pyarrow as pa
 from pyboof._arrow import cdata, columns
 from pyboof._arrow.dense import tensor_view
 from pyboof._core import memory
+from pyboof._core.dtypes import DType
 from pyboof._core.store import Source
+from pyboof._sources import arrow_device, decimals
 from pyboof._stores.arrow import ArrowStore
+
+_PROTOCOLS = ("__arrow_c_array__", "__arrow_c_stream__", *arrow_device.PROTOCOLS)
 
 
 def is_arrow(data: Any) -> bool:
-    return (
-        isinstance(data, pa.Tensor | pa.Scalar)
-        or hasattr(data, "__arrow_c_array__")
-        or hasattr(data, "__arrow_c_stream__")
-    )
+    for name in _PROTOCOLS:
+        if hasattr(data, name):
+            return True
+    return isinstance(data, pa.Tensor | pa.Scalar)
 
 
-def from_arrow(data: Any, fill_null: Any) -> Source:
+def from_arrow(data: Any, dtype: DType | None, fill_null: Any) -> Source:
     if isinstance(data, pa.Tensor):
         array, names = tensor_view(data)
         return Source(ArrowStore(memory.read_only(array)), names)
-    field, chunks = _column_of(data)
+    field, chunks = _field_and_chunks(data)
+    if pa.types.is_struct(field.type) and b"ARROW:extension:name" not in (field.metadata or {}):
+        index = _choose(field.type, data)  # It is a table or a record batch.
+        field, chunks = field.type.field(index), [chunk.flatten()[index] for chunk in chunks]
+    if has_decimals := decimals.as_floats(field) is not field:
+        field, chunks = decimals.cast(field, chunks, dtype)
     column = columns.Column(field, fill_null)
     blocks = list(column.blocks(chunks))
     array, names, reason = blocks[0], column.names, column.copied
@@ -32,16 +41,20 @@ def from_arrow(data: Any, fill_null: Any) -> Source:
         reason = f"it is in {len(blocks)} chunks. Call combine_chunks() or rechunk() first."
         array = memory.allocate((sum(map(len, blocks)), *array.shape[1:]), array.dtype)
         np.concatenate(blocks, out=array)
+    if has_decimals:
+        reason = "its decimals had to be cast."
     if isinstance(data, pa.Scalar):
         array, names = array[0, ...], names and names[1:]
     # A copy is read-only too, so that a write never seems to reach the Arrow data.
     return Source(ArrowStore(memory.read_only(array)), names, reason)
 
 
-def _column_of(data: Any) -> tuple[Any, list[Any]]:
+def _field_and_chunks(data: Any) -> tuple[Any, list[Any]]:
     entries: dict[bytes, bytes] = {}
     if isinstance(data, pa.Scalar):
         return pa.field("", data.type), [_one_row(data)]
+    if isinstance(data, pa.Array | pa.ChunkedArray) and not data.is_cpu:
+        raise arrow_device.off_cpu_error(data)
     if isinstance(data, pa.Array):
         column = pa.chunked_array([data])
     elif isinstance(data, pa.ChunkedArray):
@@ -50,18 +63,23 @@ def _column_of(data: Any) -> tuple[Any, list[Any]]:
         capsules = data.__arrow_c_array__()
         entries = cdata.schema_metadata(capsules[0])
         column = pa.chunked_array([pa.array(cdata.Offer("__arrow_c_array__", capsules))])
-    else:
+    elif hasattr(data, "__arrow_c_stream__"):
         capsule = data.__arrow_c_stream__()
         entries = cdata.stream_metadata(capsule)
         column = pa.chunked_array(cdata.Offer("__arrow_c_stream__", capsule))
-    field = pa.field("", column.type, metadata=entries)
-    if not pa.types.is_struct(column.type) or b"ARROW:extension:name" in entries:
-        return field, column.chunks
-    try:  # A table or a record batch.
-        index = columns.choose(column.type, None, "Pass")
+    else:
+        return arrow_device.read(data)
+    return pa.field("", column.type, metadata=entries), column.chunks
+
+
+def _choose(fields: Any, data: Any) -> int:
+    """The position of a table's only tensor column. Decimals count if nothing else does."""
+    with contextlib.suppress(ValueError):
+        return columns.choose(fields, None, "Pass")
+    try:
+        return columns.choose(map(decimals.as_floats, fields), None, "Pass")
     except ValueError as error:
         raise ValueError(f"cannot make a tensor from this {type(data).__name__}: {error}") from None
-    return column.type.field(index), [chunk.flatten()[index] for chunk in column.chunks]
 
 
 def _one_row(scalar: Any) -> Any:

@@ -1,0 +1,46 @@
+"""Checks the lengths and axes with which a view is reshaped or transposed."""
+
+from typing import Any
+
+from pyboof._core.devices import DeviceStore
+from pyboof._core.store import Store
+from pyboof._shape import Shape, as_ints
+
+
+def reshaped(store: Store, asked: tuple[int, ...]) -> Store:
+    """A view of the store with these lengths, of which one may be -1."""
+    size, lengths = Shape(store.shape).size, list(asked)
+    if lengths.count(-1) == 1:
+        known = Shape(length for length in lengths if length != -1).size
+        lengths[lengths.index(-1)] = size // known if known else -1
+    shape = Shape(lengths)
+    if shape.size != size:
+        raise ValueError(
+            f"shape {asked} cannot hold the {size} elements of shape {store.shape}. "
+            "Use resized() to change the number of elements."
+        )
+    store.check_shape(shape)
+    try:
+        if isinstance(store, DeviceStore):
+            return store.derive(store.reshaped(shape))
+        return store.derive(store.array.reshape(shape, copy=False))
+    except ValueError as error:
+        raise ValueError(
+            f"this tensor of shape {store.shape} has no view of shape {asked} ({error}). "
+            "If it is strided, reshape its copy()."
+        ) from None
+
+
+def permutation(shape: Shape, axes: Any) -> tuple[int, ...]:
+    """Every axis of the shape once, in the given order, or in reverse if that is None."""
+    if axes is None:
+        return shape.axes[::-1]
+    given = as_ints(axes, "an axis")
+    shape.dims(given)  # Refuses an axis that is out of range.
+    order = tuple(axis % shape.rank for axis in given)
+    if tuple(sorted(order)) != shape.axes:
+        raise ValueError(
+            f"cannot transpose shape {shape} to the axes {given}. "
+            f"Give each of its {shape.rank} axes exactly once."
+        )
+    return order
