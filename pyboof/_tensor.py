@@ -24,7 +24,7 @@ from pyboof._core.store import Names, Store
 from pyboof._exports import read_only_error
 from pyboof._operators import Operand
 from pyboof._shape import Shape, ShapeLike, as_ints
-from pyboof._sources import find_source
+from pyboof._sources import SCALARS, find_source
 
 _new = object.__new__
 _FLAT_AXES = 32  # ndarray.flat handles no more.
@@ -190,13 +190,14 @@ class Tensor(Operand):
         self._check_writable()
         store = self._store
         key = indexing.normalise(key, store)[0]
-        if isinstance(value, int | float | np.generic):
+        if isinstance(value, SCALARS):
             value = CHECK_VALUE[store.dtype](value)
         else:
             value = self._values_from(value, fetch=False)
         if isinstance(store, DeviceStore):
             store.assign(key, value)
         else:
+            # Values on a GPU are not fetched unasked: their `array` raises with the fix.
             store.array[key] = value.array if isinstance(value, DeviceStore) else value
 
     def _values_from(self, data: Any, *, fetch: bool) -> Values:
@@ -221,9 +222,8 @@ class Tensor(Operand):
 
         One length may be -1, which stands for the rest of the elements.
         """
-        store = layout.reshaped(
-            self._store, as_ints((shape, *lengths) if lengths else shape, "a length")
-        )
+        asked = as_ints((shape, *lengths) if lengths else shape, "a length")
+        store = layout.reshaped(self._store, asked)
         return wrap(store, self._names if self._names and store.shape == self.shape else None)
 
     def transpose(self, *axes: ShapeLike | None) -> "Tensor":

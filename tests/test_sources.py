@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import scipy.sparse
 from support import BACKENDS, assert_same, counting, run_script, shares
 from test_protocols import offering
 from test_safety import COLLECTORS, in_small_heap
@@ -86,6 +87,7 @@ def test_containers_that_hold_no_tensor():
         (boxed, ValueError, "64 axes"),
         ({0: 1.0}, TypeError, "dict"),
         ({1.0}, TypeError, "set"),
+        (scipy.sparse.csr_array(np.eye(2)), TypeError, "this csr_array"),
         (objects(["1"]), TypeError, "U1"),
         ([np.ma.masked_equal([1, 2], 1)], ValueError, "filled"),
     ]:

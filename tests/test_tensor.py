@@ -1,5 +1,7 @@
 """The tensor model on both backends, with NumPy as the reference."""
 
+from decimal import Decimal
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -70,6 +72,7 @@ def test_a_position_that_is_no_integer(where):
         ("float64", 10**400, OverflowError),
         ("float32", 1j, TypeError),
         ("float32", "1", TypeError),
+        ("int32", Decimal("1.5"), TypeError),
         ("float32", None, TypeError),
     ],
 )

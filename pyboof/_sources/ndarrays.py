@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from pyboof._core import memory
-from pyboof._core.dtypes import Array, DType, as_dtype, is_narrow, needs_dtype
+from pyboof._core.dtypes import DTYPES, Array, DType, as_dtype, is_narrow, needs_dtype
 from pyboof._core.store import Source
 from pyboof._stores.arrow import ArrowStore
 
+_HELD = frozenset(DTYPES)
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 
 
@@ -20,9 +21,11 @@ def check_unmasked(data: Array) -> None:
 def from_ndarray(data: Array, dtype: DType | None = None) -> Source:
     if type(data) is not np.ndarray:
         check_unmasked(data)
-    if is_narrow(data.dtype):
-        return Source(ArrowStore(widened(data, dtype)), None, f"its {data.dtype} had to be cast.")
-    as_dtype(data.dtype)
+    if data.dtype not in _HELD:
+        if is_narrow(data.dtype):
+            reason = f"its {data.dtype} had to be cast."
+            return Source(ArrowStore(widened(data, dtype)), None, reason)
+        as_dtype(data.dtype)  # Refuses all but another byte order.
     # A view of its own, so that setting the caller's shape or flags cannot change the tensor.
     store = ArrowStore(np.asarray(data).view())
     if not data.dtype.isnative:

@@ -16,19 +16,20 @@ from pyboof._sources import ndarrays
 from pyboof._stores.arrow import ArrowStore
 
 SCALARS = (int, float, np.generic, Decimal)
+_TEXT = (str, UserString)
 _BEYOND_INTEGERS = 2.0**65
 
 
 def is_sequence(data: Any) -> bool:
     """Whether the data has items by position, and no array that would be quicker to read."""
     kind = type(data)
-    return (
-        hasattr(kind, "__len__")
-        and hasattr(kind, "__getitem__")
-        and not hasattr(kind, "keys")
-        and not isinstance(data, str | UserString)
-        and not ndarrays.offers_array(data)
-    )
+    if not hasattr(kind, "__getitem__") or hasattr(kind, "keys") or isinstance(data, _TEXT):
+        return False
+    try:
+        len(data)
+    except TypeError:
+        return False
+    return not ndarrays.offers_array(data)
 
 
 def from_values(data: Any, dtype: DType | None) -> Source:
