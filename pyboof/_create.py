@@ -7,7 +7,6 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from pyboof import _jvm, _stores
-from pyboof._core.devices import values_of
 from pyboof._core.dtypes import as_dtype
 from pyboof._core.store import Source
 from pyboof._shape import Shape, ShapeLike
@@ -29,7 +28,7 @@ def tensor(
     `True` it copies. With `False` it shares, or raises `ValueError` with the reason. With
     `backend=None` the data stays where it is. Nulls are refused unless `fill_null` is given, and
     bfloat16 and decimals unless `dtype` is. Another library's array on a GPU is fetched by
-    `copy=True`, shared by `backend="cuda"`, and otherwise refused.
+    `copy=True`, and otherwise refused.
 
     >>> import numpy
     >>> values = numpy.zeros(3, "float32")
@@ -46,29 +45,29 @@ def tensor(
         source = Source(data._store, data._names)
     else:
         sharing_expected = copy is None and backend is None
-        source = find_source(data, wanted, fill_null, sharing_expected, backend, bool(copy))
+        source = find_source(data, wanted, fill_null, sharing_expected, bool(copy))
     store, names, reason, temporary = source
     if not copy and reason is None and wanted is None and backend is None:
         return data if isinstance(data, Tensor) else wrap(store, names)
 
-    values = values_of(store)
+    array = store.array
     if wanted is None:
-        wanted = as_dtype(values.dtype)
+        wanted = as_dtype(array.dtype)
     if backend is None:
         backend = store.backend
-    if reason is None and wanted != values.dtype:
-        reason = f"it is {values.dtype}, and {wanted} was asked for."
+    if reason is None and wanted != array.dtype:
+        reason = f"it is {array.dtype}, and {wanted} was asked for."
     if reason is None and backend != store.backend:
         reason = f"it is on backend {store.backend!r}, and {backend!r} was asked for."
     if reason is not None and copy is not None and not copy:
         raise ValueError(f"copy=False, but this data cannot be shared: {reason}")
-    if copy or temporary or wanted != values.dtype or backend != store.backend:
-        return copied(values, wanted, backend, names)
+    if copy or temporary or wanted != array.dtype or backend != store.backend:
+        return copied(array, wanted, backend, names)
     return data if isinstance(data, Tensor) else wrap(store, names)
 
 
 def zeros(shape: ShapeLike, dtype: DTypeLike = "float32", *, backend: str = "arrow") -> Tensor:
-    """A new tensor of zeros: in Arrow's memory pool, a Java array ("jvm") or a GPU ("cuda")."""
+    """A new tensor of zeros, in Arrow's memory pool or, with `backend="jvm"`, in a Java array."""
     return wrap(_stores.allocate(Shape(shape), as_dtype(dtype), backend, zeroed=True))
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pyboof._arrow import export as arrow
-from pyboof._core.devices import DeviceStore, elements_of
 from pyboof._core.dtypes import Array
 from pyboof._core.store import Names, Store
 
@@ -23,7 +22,7 @@ class Exporter:
     @property
     def writable(self) -> bool:
         """False for memory taken from an Arrow array, a read-only array or a read-only file."""
-        return isinstance(self._store, DeviceStore) or self._store.array.flags.writeable
+        return self._store.array.flags.writeable
 
     def to_numpy(self) -> Array:
         """An ndarray on the same memory, which it keeps alive and in place."""
@@ -76,11 +75,10 @@ class Exporter:
         return self.to_numpy().data
 
     def __dlpack__(self, **options: Any) -> Any:
-        return elements_of(self._store).view().__dlpack__(**options)
+        return self.to_numpy().__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        store = self._store
-        return store.elements.__dlpack_device__() if isinstance(store, DeviceStore) else (1, 0)
+        return (1, 0)
 
     def __arrow_c_schema__(self) -> Any:
         array = self._store.array

@@ -6,17 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from pyboof._core.devices import elements_of, fetched
 from pyboof._exports import Exporter, read_only_error
 
 
-def _unwrapped(operands: tuple[Any, ...]) -> list[Any]:
-    """The operands, with its elements in place of each tensor."""
-    arrays = [elements_of(x._store) if isinstance(x, Exporter) else x for x in operands]
-    if any(isinstance(array, np.ndarray) for array in arrays):
-        # Beside an ndarray, a tensor must be on the CPU too. Asking for its array checks that.
-        return [x._store.array if isinstance(x, Exporter) else x for x in operands]
-    return arrays
+def _unwrapped(value: Any) -> Any:
+    return value._store.array if isinstance(value, Exporter) else value
 
 
 def _has_elements(value: object) -> bool:
@@ -39,16 +33,12 @@ class Operand(Exporter, NDArrayOperatorsMixin):
             # NumPy's own error would not give the fix, and for `at` it has none.
             if isinstance(target, Exporter) and not target.writable:
                 raise read_only_error()
-        arrays = _unwrapped((*inputs, *outputs))
-        if options:
-            options = {
-                name: elements_of(value._store) if isinstance(value, Exporter) else value
-                for name, value in options.items()
-            }
+        arrays = [_unwrapped(value) for value in inputs]
+        options = {name: _unwrapped(value) for name, value in options.items()}
         if not outputs:
             return getattr(ufunc, method)(*arrays, **options)
-        count = len(inputs)
-        results = getattr(ufunc, method)(*arrays[:count], out=tuple(arrays[count:]), **options)
+        options["out"] = tuple(_unwrapped(output) for output in outputs)
+        results = getattr(ufunc, method)(*arrays, **options)
         if len(outputs) == 1:
             return results if outputs[0] is None else outputs[0]
         pairs = zip(results, outputs, strict=True)
@@ -58,8 +48,8 @@ class Operand(Exporter, NDArrayOperatorsMixin):
         # The mixin would broadcast a product of lower rank over the tensor, which NumPy refuses.
         if not self.writable:
             raise read_only_error()
-        mine, theirs = _unwrapped((self, other))
-        product = np.matmul(mine, theirs)
+        mine = self._store.array
+        product = np.matmul(mine, _unwrapped(other))
         if product.shape != mine.shape:
             raise ValueError(
                 f"@= cannot store a product of shape {product.shape} in a tensor of shape "
@@ -75,24 +65,24 @@ class Operand(Exporter, NDArrayOperatorsMixin):
         """
         if isinstance(other, Exporter):
             return self._equals(other)
-        return _unwrapped((self, other))[0] == other if _has_elements(other) else NotImplemented
+        return self._store.array == other if _has_elements(other) else NotImplemented
 
     def __ne__(self, other: object) -> Any:
         if isinstance(other, Exporter):
             return not self._equals(other)
-        return _unwrapped((self, other))[0] != other if _has_elements(other) else NotImplemented
+        return self._store.array != other if _has_elements(other) else NotImplemented
 
     def _equals(self, other: Exporter) -> bool:
         if (self._store.dtype, self._store.shape) != (other._store.dtype, other._store.shape):
             return False
-        mine, theirs = fetched(self._store), fetched(other._store)
+        mine, theirs = self._store.array, other._store.array
         return np.array_equal(mine, theirs) or (
             mine.dtype.kind == "f" and np.array_equal(mine, theirs, equal_nan=True)
         )
 
     def __contains__(self, value: object) -> bool:
         # A tensor is compared element by element here, as an ndarray would be.
-        return (value.to_numpy() if isinstance(value, Exporter) else value) in self._store.array
+        return _unwrapped(value) in self._store.array
 
     def __bool__(self) -> bool:
-        return bool(elements_of(self._store))
+        return bool(self._store.array)

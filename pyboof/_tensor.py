@@ -9,15 +9,6 @@ from numpy.typing import DTypeLike
 
 from pyboof import _stores
 from pyboof._core import indexing, layout, printing
-from pyboof._core.devices import (
-    DeviceStore,
-    NotOnCpu,
-    Values,
-    copy_values,
-    elements_of,
-    fetched,
-    values_of,
-)
 from pyboof._core.dtypes import CHECK_VALUE, STOCK_CLASSES, Array, DType, as_dtype
 from pyboof._core.indexing import BASIC_TYPES
 from pyboof._core.store import Names, Store
@@ -71,7 +62,7 @@ class Tensor(Operand):
 
     @property
     def backend(self) -> str:
-        """Where the bytes live: "arrow" in native memory, "jvm" in Java, or "cuda" on a GPU."""
+        """Where the bytes live: "arrow" for native memory, or "jvm" for a Java array."""
         return self._store.backend
 
     @property
@@ -162,25 +153,20 @@ class Tensor(Operand):
         """As in NumPy: a view, a scalar for a full coordinate, or a copy for a key with arrays."""
         store, kind = self._store, type(key)
         if not (BASIC_TYPES.issuperset(map(type, key)) if kind is tuple else kind in BASIC_TYPES):
-            key, has_arrays = indexing.normalise(key, store)
+            key, has_arrays = indexing.normalise(key)
             if has_arrays:
                 return self._selected(key)
-        try:
-            view = store.array[key]
-            if type(view) is not np.ndarray:
-                return view
-        except NotOnCpu:  # Asking first would slow down every slice on the CPU.
-            view = elements_of(store)[key]
+        view = store.array[key]
+        if type(view) is not np.ndarray:
+            return view
         tensor = _new(type(self))
         tensor._store = store.derive(view)
         tensor._names = self._names and indexing.names_after(self._names, key)
         return tensor
 
     def _selected(self, key: indexing.Key) -> "Tensor":
-        store, chosen = self._store, elements_of(self._store)[key]
+        store, chosen = self._store, self._store.array[key]
         names = self._names and indexing.names_after_selecting(self._names, key)
-        if isinstance(store, DeviceStore):
-            return wrap(store.derive(chosen), names)
         if chosen.flags.c_contiguous and (adopted := store.adopt(chosen)):
             return wrap(adopted, names)
         return copied(chosen, store.dtype, store.backend, names)
@@ -189,22 +175,18 @@ class Tensor(Operand):
         """Assigns as NumPy does. A scalar is checked as in `set`, and an array is cast."""
         self._check_writable()
         store = self._store
-        key = indexing.normalise(key, store)[0]
+        key = indexing.normalise(key)[0]
         if isinstance(value, SCALARS):
             value = CHECK_VALUE[store.dtype](value)
         else:
             value = self._values_from(value, fetch=False)
-        if isinstance(store, DeviceStore):
-            store.assign(key, value)
-        else:
-            # Values on a GPU are not fetched unasked: their `array` raises with the fix.
-            store.array[key] = value.array if isinstance(value, DeviceStore) else value
+        store.array[key] = value
 
-    def _values_from(self, data: Any, *, fetch: bool) -> Values:
+    def _values_from(self, data: Any, *, fetch: bool) -> Array:
         """The values of anything that `tensor` accepts, read for writing into this tensor."""
         if isinstance(data, Tensor):
-            return values_of(data._store)
-        return values_of(find_source(data, self.dtype, backend=self.backend, fetch=fetch).store)
+            return data._store.array
+        return find_source(data, self.dtype, fetch=fetch).store.array
 
     def __len__(self) -> int:
         if self.ndim == 0:
@@ -215,7 +197,7 @@ class Tensor(Operand):
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
-        return printing.describe(self._store)
+        return printing.describe(self._store.array, self.backend)
 
     def reshape(self, shape: ShapeLike, *lengths: SupportsIndex) -> "Tensor":
         """A view with these lengths, given one by one or as one sequence. It never copies.
@@ -229,7 +211,7 @@ class Tensor(Operand):
     def transpose(self, *axes: ShapeLike | None) -> "Tensor":
         """A view with the axes, and their names, in this order. The default reverses them."""
         order = layout.permutation(self.shape, axes[0] if len(axes) == 1 else axes or None)
-        store = self._store.derive(elements_of(self._store).transpose(order))
+        store = self._store.derive(self._store.array.transpose(order))
         return wrap(store, self._names and tuple(self._names[axis] for axis in order))
 
     @property
@@ -240,14 +222,14 @@ class Tensor(Operand):
     def resized(self, shape: ShapeLike) -> "Tensor":
         """A new tensor with this one's leading elements, in row-major order, and then zeros."""
         store = _stores.allocate(Shape(shape), self.dtype, self.backend, zeroed=True)
-        source, target = elements_of(self._store), elements_of(store).reshape(-1)
+        source, target = self._store.array, store.array.reshape(-1)
         count = min(source.size, target.size)
         target[:count] = (source.reshape(-1) if source.flags.c_contiguous else source.flat)[:count]
         return wrap(store)
 
     def copy(self) -> "Tensor":
         """A contiguous, writable copy on the same backend."""
-        return copied(values_of(self._store), self.dtype, self.backend, self._names)
+        return copied(self._store.array, self.dtype, self.backend, self._names)
 
     def copy_from(self, source: Any) -> None:
         """Overwrites the elements with those of anything of this shape that `tensor` accepts."""
@@ -258,7 +240,7 @@ class Tensor(Operand):
                 f"cannot copy shape {values.shape} into shape {self.shape}. "
                 "Reshape one of them, or broadcast with t[...] = source."
             )
-        copy_values(values, self._store)
+        np.copyto(self._store.array, values, casting="unsafe")
 
     def to(
         self,
@@ -286,7 +268,7 @@ class Tensor(Operand):
         if dtype == self.dtype and backend == self.backend:
             return self
         if out is None:
-            return copied(values_of(self._store), dtype, backend, self._names)
+            return copied(self._store.array, dtype, backend, self._names)
         out.copy_from(self)
         return out
 
@@ -297,7 +279,7 @@ class Tensor(Operand):
         return self.copy()
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
-        array = fetched(self._store)
+        array = self._store.array
         own = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
         data = pickle.PickleBuffer(own) if int(protocol) >= 5 else bytearray(own)
         return unpickle, (data, array.dtype.str, array.shape, self.backend, self._names)
@@ -318,9 +300,9 @@ def wrap(store: Store, names: Names = None) -> Tensor:
     return tensor
 
 
-def copied(values: Values, dtype: DType, backend: str, names: Names) -> Tensor:
+def copied(values: Array, dtype: DType, backend: str, names: Names) -> Tensor:
     store = _stores.allocate(values.shape, dtype, backend)
-    copy_values(values, store)
+    np.copyto(store.array, values, casting="unsafe")
     return wrap(store, names)
 
 

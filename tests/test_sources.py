@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse
-from support import BACKENDS, assert_same, counting, run_script, shares
+from support import BACKENDS, assert_same, counting, shares
 from test_protocols import offering
 from test_safety import COLLECTORS, in_small_heap
 
@@ -266,21 +266,3 @@ def test_arrows_device_stream():
         pb.tensor(DeviceStream([column, None]))
     with pytest.raises(ValueError, match="GPU"):
         pb.tensor(DeviceStream([column], device=2))
-
-
-def test_the_cuda_backend_without_cupy_gives_the_fix(tmp_path):
-    source = """
-        sys.modules["cupy"] = None
-        pb.save(sys.argv[1], pb.zeros(2))
-        for action in (
-            lambda: pb.zeros(2, backend="cuda"),
-            lambda: pb.tensor([1], backend="cuda"),
-            lambda: pb.zeros(2).to(backend="cuda"),
-            lambda: pb.load(sys.argv[1], backend="cuda"),
-            lambda: next(pb.iter_batches(sys.argv[1], batch_size=1, backend="cuda")),
-        ):
-            with pytest.raises(ImportError, match=r"pyboof-tensor\\[cuda\\]"):
-                action()
-        assert "cuda" not in pb.backends()
-    """
-    run_script(source, tmp_path / "x.arrow")

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from pyboof._core.devices import DeviceStore
-from pyboof._core.store import Names, Store
+from pyboof._core.store import Names
 
 BASIC_TYPES = frozenset({int, slice, EllipsisType, NoneType})
 
 Key = tuple[Any, ...]
 
 
-def normalise(key: Any, store: Store) -> tuple[Key, bool]:
+def normalise(key: Any) -> tuple[Key, bool]:
     """The key as a tuple that NumPy takes, and whether it has an array and so selects a copy."""
     parts, has_arrays = [], False
     for part in key if isinstance(key, tuple) else (key,):
@@ -27,18 +26,15 @@ def normalise(key: Any, store: Store) -> tuple[Key, bool]:
                 stacklevel=3,
             )
         if type(part) not in BASIC_TYPES:
-            part = _index(part, store)
+            part = _index(part)
             has_arrays = has_arrays or type(part) is not int
         parts.append(part)
-    if has_arrays and isinstance(store, DeviceStore):
-        _check_bounds(tuple(parts), store.shape)
     return tuple(parts), has_arrays
 
 
-def _index(part: Any, store: Store) -> Any:
+def _index(part: Any) -> Any:
     """An int, or an array of integers or bools."""
-    on_device = isinstance(store, DeviceStore) and store.can_share(part)
-    array = store.share(part) if on_device else np.asarray(part)  # type: ignore[attr-defined]
+    array = np.asarray(part)
     if array.dtype.kind in "iu" and array.ndim == 0:
         return int(array)
     if array.dtype.kind in "iub":
@@ -51,28 +47,8 @@ def _index(part: Any, store: Store) -> Any:
     )
 
 
-def _check_bounds(key: Key, shape: tuple[int, ...]) -> None:
-    """NumPy checks an integer array itself, but a GPU would wrap a bad position around."""
-    counts = [_axes_used(part) for part in key]
-    axis = 0
-    for part, count in zip(key, counts, strict=True):
-        if _is_array(part) and part.dtype.kind != "b" and part.size and axis < len(shape):
-            for position in (int(part.min()), int(part.max())):
-                if not -shape[axis] <= position < shape[axis]:
-                    raise IndexError(
-                        f"index {position} is out of bounds for axis {axis} of shape {shape}."
-                    )
-        axis += max(len(shape) - sum(counts), 0) if part is ... else count
-
-
 def _is_array(part: Any) -> bool:
     return type(part) not in BASIC_TYPES
-
-
-def _axes_used(part: Any) -> int:
-    if part is None or part is ...:
-        return 0
-    return part.ndim if _is_array(part) and part.dtype.kind == "b" else 1
 
 
 def names_after(names: tuple[str | None, ...], key: Any) -> Names:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from pyboof._core.devices import DeviceStore
 from pyboof._core.store import Store
 from pyboof._shape import Shape, as_ints
 
@@ -21,8 +20,6 @@ def reshaped(store: Store, asked: tuple[int, ...]) -> Store:
         )
     store.check_shape(shape)
     try:
-        if isinstance(store, DeviceStore):
-            return store.derive(store.reshaped(shape))
         return store.derive(store.array.reshape(shape, copy=False))
     except ValueError as error:
         raise ValueError(

@@ -29,13 +29,6 @@ def check_rank(shape: tuple[int, ...]) -> None:
         raise ValueError(f"a tensor has at most {MOST_AXES} axes, but got {len(shape)}.")
 
 
-def check_extent(shape: tuple[int, ...], dtype: DType) -> None:
-    """Refuses a shape whose size or strides would overflow, even if it has no elements."""
-    check_rank(shape)
-    if math.prod(filter(None, shape)) * dtype.itemsize >= 2**63:
-        raise OverflowError(f"shape {shape} is too large for a tensor. Use smaller lengths.")
-
-
 def allocate(shape: tuple[int, ...], dtype: DType) -> Array:
     """An uninitialised, contiguous array in Arrow's default memory pool."""
     check_rank(shape)
@@ -46,8 +39,8 @@ def allocate(shape: tuple[int, ...], dtype: DType) -> Array:
             f"a {dtype} tensor of shape {shape} needs {size:,} bytes, but this machine has "
             f"{limit:,}. Use a smaller shape, or work in batches."
         )
-    if size == 0:
-        check_extent(shape, dtype)
+    if size == 0 and math.prod(filter(None, shape)) * dtype.itemsize >= 2**63:
+        raise OverflowError(f"shape {shape} is too large for a tensor. Use smaller lengths.")
     return np.ndarray(shape, dtype, pa.allocate_buffer(size))
 
 

@@ -4,13 +4,10 @@ import math
 
 import numpy as np
 
-from pyboof._core.devices import DeviceStore, fetched
 from pyboof._core.dtypes import Array
-from pyboof._core.store import Store
 
 _MOST_ITEMS = 1000
 _EDGE = 3
-_PREFIX = "tensor("
 
 
 def preview(array: Array, count: int = 6) -> str:
@@ -19,18 +16,14 @@ def preview(array: Array, count: int = 6) -> str:
     return f"[{', '.join([*shown, '...'] if array.size > count else shown)}]"
 
 
-def describe(store: Store) -> str:
-    size = math.prod(store.shape)
-    is_costly = isinstance(store, DeviceStore) and size > _MOST_ITEMS
-    values = "[...]" if is_costly else _values(fetched(store))
-    shape = "" if 0 < size <= _MOST_ITEMS else f", shape={store.shape}"
-    return f"{_PREFIX}{values}{shape}, dtype={store.dtype}, backend={store.backend!r})"
-
-
-def _values(array: Array) -> str:
+def describe(array: Array, backend: str) -> str:
+    prefix = "tensor("
     # NumPy shortens only long axes, so many short ones would still print every value.
     if math.prod(min(length, 2 * _EDGE) for length in array.shape) > 2 * _MOST_ITEMS:
-        return preview(array)
-    return np.array2string(
-        array, separator=", ", prefix=_PREFIX, threshold=_MOST_ITEMS, edgeitems=_EDGE
-    )
+        values = preview(array)
+    else:
+        values = np.array2string(
+            array, separator=", ", prefix=prefix, threshold=_MOST_ITEMS, edgeitems=_EDGE
+        )
+    shape = "" if 0 < array.size <= _MOST_ITEMS else f", shape={array.shape}"
+    return f"{prefix}{values}{shape}, dtype={array.dtype}, backend={backend!r})"

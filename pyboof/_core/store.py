@@ -45,10 +45,7 @@ class Store(Protocol):
 
     @property
     def array(self) -> Array:
-        """The elements. The memory stays valid and in place for as long as the result lives.
-
-        A store on a GPU raises instead. The functions in `devices` work on both kinds.
-        """
+        """The elements. The memory stays valid and in place for as long as the result lives."""
 
     def derive(self, view: Array) -> Self:
         """The store of a view of `array`."""

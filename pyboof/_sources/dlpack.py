@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from pyboof._core.devices import DeviceStore
-from pyboof._core.dtypes import DType, as_dtype, needs_dtype
-from pyboof._core.store import Source, Store
+from pyboof._core.dtypes import DType, needs_dtype
+from pyboof._core.store import Source
 from pyboof._sources import capsules
 from pyboof._sources.ndarrays import from_ndarray
 
@@ -51,8 +50,8 @@ class _Bits:
         return capsule
 
 
-def from_dlpack(data: Any, dtype: DType | None, target: type[Store] | None, fetch: bool) -> Source:
-    """Data on a GPU is shared if the `target` backend is there, or else copied if `fetch`."""
+def from_dlpack(data: Any, dtype: DType | None, fetch: bool) -> Source:
+    """Data on a GPU is copied to the CPU if `fetch`, and otherwise refused."""
     device = int(data.__dlpack_device__()[0])
     if device in _HOST_DEVICES:
         try:
@@ -60,15 +59,10 @@ def from_dlpack(data: Any, dtype: DType | None, target: type[Store] | None, fetc
         except (BufferError, RuntimeError):
             array, reason = _take(np.from_dlpack, data, dtype)  # It may be bfloat16.
             return from_ndarray(array)._replace(unshared=reason)
-    if target is not None and issubclass(target, DeviceStore) and target.can_share(data):
-        elements, reason = _take(target.share, data, dtype)
-        as_dtype(elements.dtype)
-        return Source(target(elements), None, reason)
     if not fetch:
         raise ValueError(
             f"this {type(data).__name__} is on a GPU or other device (DLPack device type "
-            f"{device}). Fetch it with copy=True or copy_from(), or move it first, as with .cpu(). "
-            'To share CUDA memory, pass backend="cuda".'
+            f"{device}). Fetch it with copy=True or copy_from(), or move it first, as with .cpu()."
         )
     array, _ = _take(partial(np.from_dlpack, device="cpu", copy=True), data, dtype)
     return from_ndarray(array)._replace(unshared="it is on a GPU or other device.")

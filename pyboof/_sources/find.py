@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from pyboof import _stores
 from pyboof._core.dtypes import DType
 from pyboof._core.store import Source
 from pyboof._sources import arrow, dlpack, java, values
@@ -18,14 +17,12 @@ def find_source(
     dtype: DType | None = None,
     fill_null: Any = None,
     sharing_expected: bool = False,
-    backend: str | None = None,
     fetch: bool = False,
 ) -> Source:
-    """The data's elements. The caller does any cast to `dtype`, and any move to `backend`.
+    """The data's elements. The caller does any cast to `dtype`.
 
     `dtype` guides the reading of Python numbers, and admits types that a tensor cannot hold. An
-    array on a GPU is shared if `backend` is there too. Otherwise it is refused, unless `fetch`
-    allows a copy to the CPU.
+    array on a GPU is refused, unless `fetch` allows a copy to the CPU.
     """
     if isinstance(data, java.JavaObject):
         return java.from_java(data, sharing_expected)
@@ -38,8 +35,7 @@ def find_source(
     if arrow.is_arrow(data) and not _is_shaped_for_numpy(data, fill_null):
         return arrow.from_arrow(data, dtype, fill_null)
     if hasattr(data, "__dlpack__"):
-        target = None if backend is None else _stores.named(backend)
-        return dlpack.from_dlpack(data, dtype, target, fetch)
+        return dlpack.from_dlpack(data, dtype, fetch)
     if values.is_sequence(data):
         return values.from_values(data, dtype)
     array, is_shared = as_ndarray(data)

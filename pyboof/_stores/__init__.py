@@ -3,12 +3,9 @@
 from pyboof._core.dtypes import DType
 from pyboof._core.store import Store
 from pyboof._stores.arrow import ArrowStore
-from pyboof._stores.cuda import CudaStore
 from pyboof._stores.heap import HeapStore
 
-BACKENDS: dict[str, type[Store]] = {
-    kind.backend: kind for kind in (ArrowStore, HeapStore, CudaStore)
-}
+BACKENDS: dict[str, type[Store]] = {kind.backend: kind for kind in (ArrowStore, HeapStore)}
 
 
 def named(backend: object) -> type[Store]:
