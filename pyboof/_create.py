@@ -22,11 +22,13 @@ def tensor(
     copy: bool | None = None,
     fill_null: float | None = None,
 ) -> Tensor:
-    """Makes a tensor from lists, NumPy, a buffer, DLPack, Arrow, or a Java tensor, array or vector.
+    """Makes a tensor from sequences, NumPy, a buffer, DLPack, Arrow, or Java's tensors and arrays.
 
     With `copy=None` the tensor shares the data's memory where it can, and keeps it alive. With
     `True` it copies. With `False` it shares, or raises `ValueError` with the reason. With
-    `backend=None` the data stays where it is. Arrow nulls are refused unless `fill_null` is given.
+    `backend=None` the data stays where it is. Nulls are refused unless `fill_null` is given, and
+    bfloat16 and decimals unless `dtype` is. Another library's array on a GPU is fetched by
+    `copy=True`, and otherwise refused.
 
     >>> import numpy
     >>> values = numpy.zeros(3, "float32")
@@ -43,7 +45,7 @@ def tensor(
         source = Source(data._store, data._names)
     else:
         sharing_expected = copy is None and backend is None
-        source = find_source(data, wanted, fill_null, sharing_expected)
+        source = find_source(data, wanted, fill_null, sharing_expected, bool(copy))
     store, names, reason, temporary = source
     if not copy and reason is None and wanted is None and backend is None:
         return data if isinstance(data, Tensor) else wrap(store, names)

@@ -8,19 +8,20 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pyboof import _stores
-from pyboof._core import indexing, printing
+from pyboof._core import indexing, layout, printing
 from pyboof._core.dtypes import CHECK_VALUE, STOCK_CLASSES, Array, DType, as_dtype
 from pyboof._core.indexing import BASIC_TYPES
 from pyboof._core.store import Names, Store
-from pyboof._exports import Exporter, read_only_error
+from pyboof._exports import read_only_error
+from pyboof._operators import Operand
 from pyboof._shape import Shape, ShapeLike, as_ints
-from pyboof._sources import find_source
+from pyboof._sources import SCALARS, find_source
 
 _new = object.__new__
 _FLAT_AXES = 32  # ndarray.flat handles no more.
 
 
-class Tensor(Exporter):
+class Tensor(Operand):
     """A typed, row-major view of memory that Python, Arrow and Java share.
 
     Make one with `tensor`, `zeros` or `load`. Its shape, dtype and backend never change. The
@@ -34,7 +35,6 @@ class Tensor(Exporter):
     """
 
     __slots__ = ("__weakref__", "_grad")
-    __hash__ = None  # type: ignore[assignment]
     _grad: "Tensor"
 
     def __init__(self, *args: object, **kwargs: object) -> None:
@@ -66,11 +66,6 @@ class Tensor(Exporter):
         return self._store.backend
 
     @property
-    def writable(self) -> bool:
-        """False for memory taken from an Arrow array, a read-only array or a read-only file."""
-        return self._store.array.flags.writeable
-
-    @property
     def dim_names(self) -> Names:
         """A name or None for each axis, if the Arrow data named any. Rows have no name."""
         return self._names
@@ -84,6 +79,12 @@ class Tensor(Exporter):
             if not hasattr(self, "_grad"):  # Allocating lets other threads run.
                 self._grad = made
         return self._grad
+
+    @grad.setter
+    def grad(self, value: "Tensor") -> None:
+        # `t.grad += x` updates the gradient in place, and then assigns it back.
+        if not hasattr(self, "_grad") or value is not self._grad:
+            raise AttributeError("grad cannot be replaced. Write into it: t.grad[...] = values.")
 
     def getShape(self) -> Shape:
         """The shape."""
@@ -137,26 +138,24 @@ class Tensor(Exporter):
                 return
         except (IndexError, ValueError, OverflowError):
             pass  # The checks below say what is wrong.
-        self._for_writing()[self._coordinate(where)] = value
+        self._check_writable()
+        array[self._coordinate(where)] = value
 
     def _coordinate(self, where: Any) -> tuple[int, ...]:
         shape = self.shape
         return shape.unravel(shape.ravel(where) if np.iterable(where) else where)
 
-    def _for_writing(self) -> Array:
-        array = self._store.array
-        if not array.flags.writeable:
+    def _check_writable(self) -> None:
+        if not self.writable:
             raise read_only_error()
-        return array
 
     def __getitem__(self, key: Any) -> Any:
-        """A view, as in NumPy. A full coordinate gives a scalar, and a bool mask gives a copy."""
+        """As in NumPy: a view, a scalar for a full coordinate, or a copy for a key with arrays."""
         store, kind = self._store, type(key)
         if not (BASIC_TYPES.issuperset(map(type, key)) if kind is tuple else kind in BASIC_TYPES):
-            key, masked = indexing.normalise(key)
-            if masked:
-                selected = store.array[key]
-                return copied(selected, selected.dtype, store.backend, None)
+            key, has_arrays = indexing.normalise(key)
+            if has_arrays:
+                return self._selected(key)
         view = store.array[key]
         if type(view) is not np.ndarray:
             return view
@@ -165,14 +164,29 @@ class Tensor(Exporter):
         tensor._names = self._names and indexing.names_after(self._names, key)
         return tensor
 
+    def _selected(self, key: indexing.Key) -> "Tensor":
+        store, chosen = self._store, self._store.array[key]
+        names = self._names and indexing.names_after_selecting(self._names, key)
+        if chosen.flags.c_contiguous and (adopted := store.adopt(chosen)):
+            return wrap(adopted, names)
+        return copied(chosen, store.dtype, store.backend, names)
+
     def __setitem__(self, key: Any, value: Any) -> None:
         """Assigns as NumPy does. A scalar is checked as in `set`, and an array is cast."""
-        array = self._for_writing()
-        if isinstance(value, int | float | np.generic):
-            value = CHECK_VALUE[array.dtype](value)
+        self._check_writable()
+        store = self._store
+        key = indexing.normalise(key)[0]
+        if isinstance(value, SCALARS):
+            value = CHECK_VALUE[store.dtype](value)
         else:
-            value = elements_of(value, array.dtype)
-        array[indexing.normalise(key)[0]] = value
+            value = self._values_from(value, fetch=False)
+        store.array[key] = value
+
+    def _values_from(self, data: Any, *, fetch: bool) -> Array:
+        """The values of anything that `tensor` accepts, read for writing into this tensor."""
+        if isinstance(data, Tensor):
+            return data._store.array
+        return find_source(data, self.dtype, fetch=fetch).store.array
 
     def __len__(self) -> int:
         if self.ndim == 0:
@@ -182,46 +196,28 @@ class Tensor(Exporter):
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
-    def __contains__(self, value: object) -> bool:
-        return value in self._store.array
-
-    def __bool__(self) -> bool:
-        return bool(self._store.array)
-
-    def __eq__(self, other: object) -> bool:
-        """Whether dtype, shape and values are the same, on any backend. NaN equals NaN."""
-        if not isinstance(other, Tensor):
-            return NotImplemented
-        mine, theirs = self._store.array, other._store.array
-        return mine.dtype == theirs.dtype and (
-            np.array_equal(mine, theirs)
-            or (mine.dtype.kind == "f" and np.array_equal(mine, theirs, equal_nan=True))
-        )
-
     def __repr__(self) -> str:
         return printing.describe(self._store.array, self.backend)
 
-    def reshape(self, shape: ShapeLike) -> "Tensor":
-        """A view in another shape, of which one length may be -1. It never copies."""
-        array, asked = self._store.array, as_ints(shape, "a length")
-        lengths = list(asked)
-        if lengths.count(-1) == 1:
-            known = Shape(length for length in lengths if length != -1).size
-            lengths[lengths.index(-1)] = array.size // known if known else -1
-        if Shape(lengths).size != array.size:
-            raise ValueError(
-                f"shape {asked} cannot hold the {array.size} elements of shape {array.shape}. "
-                "Use resized() to change the number of elements."
-            )
-        self._store.check_shape(tuple(lengths))
-        try:
-            view = array.reshape(lengths, copy=False)
-        except ValueError as error:
-            raise ValueError(
-                f"this tensor of shape {array.shape} has no view of shape {asked} ({error}). "
-                "If it is strided, reshape its copy()."
-            ) from None
-        return wrap(self._store.derive(view), self._names if view.shape == array.shape else None)
+    def reshape(self, shape: ShapeLike, *lengths: SupportsIndex) -> "Tensor":
+        """A view with these lengths, given one by one or as one sequence. It never copies.
+
+        One length may be -1, which stands for the rest of the elements.
+        """
+        asked = as_ints((shape, *lengths) if lengths else shape, "a length")
+        store = layout.reshaped(self._store, asked)
+        return wrap(store, self._names if self._names and store.shape == self.shape else None)
+
+    def transpose(self, *axes: ShapeLike | None) -> "Tensor":
+        """A view with the axes, and their names, in this order. The default reverses them."""
+        order = layout.permutation(self.shape, axes[0] if len(axes) == 1 else axes or None)
+        store = self._store.derive(self._store.array.transpose(order))
+        return wrap(store, self._names and tuple(self._names[axis] for axis in order))
+
+    @property
+    def T(self) -> "Tensor":
+        """A view with the axes reversed."""
+        return self.transpose()
 
     def resized(self, shape: ShapeLike) -> "Tensor":
         """A new tensor with this one's leading elements, in row-major order, and then zeros."""
@@ -237,14 +233,14 @@ class Tensor(Exporter):
 
     def copy_from(self, source: Any) -> None:
         """Overwrites the elements with those of anything of this shape that `tensor` accepts."""
-        target = self._for_writing()
-        values = elements_of(source, target.dtype)
-        if values.shape != target.shape:
+        self._check_writable()
+        values = self._values_from(source, fetch=True)
+        if values.shape != self._store.shape:
             raise ValueError(
-                f"cannot copy shape {values.shape} into shape {target.shape}. "
+                f"cannot copy shape {values.shape} into shape {self.shape}. "
                 "Reshape one of them, or broadcast with t[...] = source."
             )
-        np.copyto(target, values, casting="unsafe")
+        np.copyto(self._store.array, values, casting="unsafe")
 
     def to(
         self,
@@ -289,16 +285,13 @@ class Tensor(Exporter):
         return unpickle, (data, array.dtype.str, array.shape, self.backend, self._names)
 
 
-def _kind(name: str) -> type[Tensor]:
-    return type(
-        name, (Tensor,), {"__slots__": (), "__module__": "pyboof", "__qualname__": "Tensor"}
-    )
+def _kind() -> type[Tensor]:
+    return type("Tensor", (Tensor,), {"__slots__": (), "__module__": "pyboof"})
 
 
-# JPype chooses among overloads by class, so each Java type has a Python class of its own. When no
-# overload fits, the class's name is all that JPype's error shows, so the name gives the fix.
-ARROW_KIND = _kind("Tensor")
-JVM_KINDS = {dtype: _kind(f"Tensor[{dtype}; cast with .to(dtype)]") for dtype in STOCK_CLASSES}
+# JPype chooses among overloads by class, so each Java type has a Python class of its own.
+ARROW_KIND = _kind()
+JVM_KINDS = {dtype: _kind() for dtype in STOCK_CLASSES}
 
 
 def wrap(store: Store, names: Names = None) -> Tensor:
@@ -311,11 +304,6 @@ def copied(values: Array, dtype: DType, backend: str, names: Names) -> Tensor:
     store = _stores.allocate(values.shape, dtype, backend)
     np.copyto(store.array, values, casting="unsafe")
     return wrap(store, names)
-
-
-def elements_of(data: Any, dtype: DType | None = None) -> Array:
-    """An array from which to read anything that `tensor` accepts."""
-    return (data._store if isinstance(data, Tensor) else find_source(data, dtype).store).array
 
 
 def unpickle(data: Any, dtype: str, shape: tuple[int, ...], backend: str, names: Names) -> Tensor:
