@@ -9,8 +9,11 @@ from numpy.typing import DTypeLike
 from pyboof import _jvm, _stores
 from pyboof._core.dtypes import as_dtype
 from pyboof._core.store import Source
+from pyboof._jvm.jpype_internals import JavaArray, JavaObject
+from pyboof._jvm.native import _native
 from pyboof._shape import Shape, ShapeLike
 from pyboof._sources import find_source
+from pyboof._stores.heap import HeapStore
 from pyboof._tensor import Tensor, copied, wrap
 
 
@@ -22,7 +25,7 @@ def tensor(
     copy: bool | None = None,
     fill_null: float | None = None,
 ) -> Tensor:
-    """Makes a tensor from sequences, NumPy, a buffer, DLPack, Arrow, or Java's tensors and arrays.
+    """Makes a tensor from sequences, NumPy, a buffer, DLPack, Arrow, or Java's tensors and kin.
 
     With `copy=None` the tensor shares the data's memory where it can, and keeps it alive. With
     `True` it copies. With `False` it shares, or raises `ValueError` with the reason. With
@@ -36,6 +39,12 @@ def tensor(
     >>> values.tolist()
     [5.0, 0.0, 0.0]
     """
+    # The hand-off from Java is timed in microseconds, so its commonest case goes first.
+    is_plain = dtype is None and backend is None and (copy is None or copy is False)
+    if is_plain and isinstance(data, JavaObject) and not isinstance(data, JavaArray):
+        shared = _native.share(data)
+        if type(shared) is HeapStore:
+            return wrap(shared)
     wanted = None if dtype is None else as_dtype(dtype)
     if backend is not None:
         _stores.named(backend)

@@ -1,6 +1,7 @@
 """The protocols through which NumPy, DLPack and Arrow consumers see a tensor's memory."""
 
 import sys
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,12 @@ from numpy.typing import DTypeLike
 from pyboof._arrow import export as arrow
 from pyboof._core.dtypes import Array
 from pyboof._core.store import Names, Store
+from pyboof._jvm import jpype_internals
+from pyboof._jvm.native import _native
+from pyboof._jvm.sharing import kinds
 
 
-class Exporter:
+class Exporter(_native.Buffer):
     """The part of `Tensor` that hands its memory to other libraries."""
 
     __slots__ = ("_anchor", "_names", "_store")
@@ -37,9 +41,13 @@ class Exporter:
         """
         return arrow.to_arrow(self._store.array, self._names, lists)
 
-    def to_java(self) -> Any:
-        """A Java tensor on the same memory: a `pyboof.ArrowTensor`, or a stock one for "jvm"."""
-        return self._store.to_java()
+    def to_java(self, kind: Any = None) -> Any:
+        """A Java object on the same memory. It raises with the fix rather than copy.
+
+        By default that is a `pyboof.ArrowTensor`, or a stock tensor for "jvm". `kind` is a Java
+        class or its name: `float[]` and its kin, an NIO buffer, a BoofCV image or an EJML matrix.
+        """
+        return self._store.to_java() if kind is None else kinds.view_as(self._store, kind)
 
     def tolist(self) -> Any:
         """The values, as nested lists."""
@@ -48,10 +56,6 @@ class Exporter:
     def tobytes(self) -> bytes:
         """A copy of the values' bytes, in row-major order."""
         return self._store.array.tobytes()
-
-    def __bytes__(self) -> bytes:
-        # Before Python 3.12, bytes() would take each element for one byte.
-        return self.tobytes()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.to_numpy(), dtype=dtype, copy=copy)
@@ -65,13 +69,17 @@ class Exporter:
     def __array_interface__(self) -> dict[str, Any]:
         # The consumer keeps only the tensor, so from now on the tensor itself must hold the pin.
         array = self._anchor = self._store.array
-        interface = dict(array.__array_interface__)
-        if sys.version_info < (3, 12):
-            # Without strides, Pillow asks for the buffer protocol, which needs Python 3.12.
-            interface["strides"] = array.strides
-        return interface
+        return dict(array.__array_interface__)
 
     def __buffer__(self, flags: int) -> memoryview:
+        if jpype_internals.is_copying_to_an_array(self, flags, sys._getframe().f_back):
+            warnings.warn(
+                "this tensor is copied into a new Java array, so it will not see Java's writes. "
+                'Share it with to_java(kind), as in x.to_java("float[]"), or pass x.to_numpy() '
+                "to copy it with no warning.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
         return self.to_numpy().data
 
     def __dlpack__(self, **options: Any) -> Any:

@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -6,6 +7,7 @@ from support import fixture_classpath
 
 import pyboof as pb
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Tests send nothing out of the machine.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -119,6 +119,11 @@ def work(tensor):
     return pb.zeros(4).to_arrow()
 
 
+def nap(_):
+    while True:
+        time.sleep(0.001)
+
+
 def work_on_a_python_thread():
     def work_for_ever():
         while True:
@@ -137,10 +142,6 @@ def slowly(started):
 def hold_the_gil(started):
     started.countDown()
     ctypes.PyDLL(None).sleep(100)
-
-
-def is_a_stock_tensor(tensor):
-    return isinstance(tensor.to_java(), jpype.JClass("deepboof.tensors.Tensor_F32"))
 
 
 def prefix():

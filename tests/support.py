@@ -111,7 +111,13 @@ def compiled(sources, jars=()):
 
 
 def environment(**changes):
-    ignored = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "PYBOOF_JAVA_HOME", "CLASSPATH")
+    ignored = (
+        "JAVA_TOOL_OPTIONS",
+        "_JAVA_OPTIONS",
+        "PYBOOF_JAVA_HOME",
+        "CLASSPATH",
+        "PYBOOF_PYTHON",
+    )
     kept = {name: value for name, value in os.environ.items() if name not in ignored}
     path = os.pathsep.join(str(ROOT / folder) for folder in ("tests", "tools"))
     return {**kept, "PYTHONPATH": path, **changes}
@@ -140,3 +146,15 @@ def script(source, *arguments, prelude=PRELUDE):
 def run_script(source, *arguments, prelude=PRELUDE, **options):
     """Runs Python in a process of its own. Its assertions decide the test."""
     return run(script(source, *arguments, prelude=prelude), **options)
+
+
+def built(pattern):
+    """The one such file that `make wheel` has left."""
+    (file,) = (ROOT / "dist").glob(pattern)
+    return file
+
+
+def conda_python(folder, release):
+    packages = ["--channel", "conda-forge", f"python={release}", "pip"]
+    run(["micromamba", "create", "--quiet", "--yes", "--prefix", folder, *packages], timeout=900)
+    return folder / "bin" / "python"

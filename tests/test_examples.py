@@ -50,24 +50,36 @@ def test_docstrings(module):
 def test_the_manuals_python(page, tmp_path):
     """A page's blocks are one program. Those that need Spark run in tests/optional."""
     source = "\n".join(block for block in blocks(page, "python") if "pyspark" not in block)
-    assert run_script(source, prelude="", cwd=tmp_path).stderr == ""
+    jars = java_build.path_of(java_build.resolve("boofcv12")) if "boofcv" in source else ""
+    assert run_script(source, prelude="", cwd=tmp_path, CLASSPATH=jars).stderr == ""
 
 
-def test_the_manuals_java(tmp_path):
-    page = ROOT / "docs" / "java.md"
-    (tmp_path / "filters.py").write_text(blocks(page, "python")[0])
+@pytest.mark.parametrize("name", ["README.md", "docs/java.md", "docs/java-python.md"])
+def test_the_manuals_java(name, tmp_path):
+    """The other Java pages are run beside the tests of what they describe."""
+    page = ROOT / name
+    (tmp_path / "filters.py").write_text("".join(blocks(page, "python")))
     classpath = [*java_build.packaged_jars(), fixture_classpath()]
-    assert blocks(page, "java")
-    for block in blocks(page, "java"):
-        name = re.search(r"public class (\w+)", block)[1]
-        (tmp_path / f"{name}.java").write_text(block)
-        java_build.javac([tmp_path / f"{name}.java"], classpath, tmp_path / "classes")
+    sources = {re.search(r"public class (\w+)", block)[1]: block for block in blocks(page, "java")}
+    assert sources
+    files = [tmp_path / f"{main_class}.java" for main_class in sources]
+    for file in files:
+        file.write_text(sources[file.stem])
+    java_build.javac(files, classpath, tmp_path / "classes")
+    for main_class, source in sources.items():
         options = ["--classpath", java_build.path_of(["classes", *classpath])]
-        printed = run([*PYBOOF, "run", *options, name], cwd=tmp_path).stdout.splitlines()
-        assert printed == re.findall(r"println.*// (.*)", block)
+        printed = run([*PYBOOF, "run", *options, main_class], cwd=tmp_path).stdout.splitlines()
+        assert printed == re.findall(r"println.*// (.*)", source)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_manuals_links(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_manual_and_the_examples_name_this_version():
+    files = [*PAGES, *ROOT.glob("examples/*/build.gradle"), *ROOT.glob("examples/*/pom.xml")]
+    pattern = r"(?:pyboof:pyboof:|<artifactId>pyboof</artifactId>\s*<version>)([\d.]+)"
+    named = {found for file in files for found in re.findall(pattern, file.read_text())}
+    assert named == {java_build.VERSION}

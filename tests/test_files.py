@@ -372,6 +372,7 @@ def test_golden_files_still_open(dtype):
     assert pb.load(golden / "all-types.arrow", "named").dim_names == (None, "H", "W")
     assert_same(pb.load(golden / "float32.npy"), counting((2, 2, 3)))
     assert_same(pickle.loads((golden / "float32.pickle").read_bytes()), counting((2, 2, 3)))
+    assert pickle.loads((golden / "shape.pickle").read_bytes()).strides == (6, 3, 1)
 
 
 def test_show(path):

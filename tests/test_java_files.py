@@ -117,6 +117,8 @@ def test_choosing_a_column(path):
     write(path, encode({"tokens": ragged, "image": columns.fixed_shape(image)}))
     assert_same(pb.tensor(files().read(path, None)), image)
     write(path, encode({"tokens": ragged, "label": [1, 2], "text": ["a", "b"]}))
+    assert pb.tensor(files().read(path, None)).tolist() == [1, 2]
+    write(path, encode({"tokens": ragged, "label": [[1], [2]], "text": ["a", "b"]}))
     for name in (None, "absent"):
         with refused(r"Name one of \[tokens, label\]"):
             files().batches(path, name, 1)

@@ -3,7 +3,6 @@
 import array
 import copy
 import pickle
-import sys
 
 import numpy as np
 import pandas as pd
@@ -67,7 +66,7 @@ def test_changing_a_views_shape_leaves_the_tensor_alone():
 @on_both
 def test_the_buffer_protocol(backend):
     tensor = pb.zeros((2, 2), "int32", backend=backend)
-    view = memoryview(tensor) if sys.version_info >= (3, 12) else tensor.__buffer__(0)
+    view = memoryview(tensor)
     view[1, 0] = 3
     assert tensor.get(2) == 3
     numbers = array.array("d", [1, 2])

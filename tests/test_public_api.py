@@ -11,7 +11,8 @@ from pyboof import nn
 JAVA_CLASSES = [
     *("ArrowTensor", "ElementType", "Python", "PythonException"),
     *("arrow.FixedShapeTensorType", "arrow.FixedShapeTensorVector"),
-    *("arrow.TensorFiles", "arrow.TensorVectors"),
+    *("arrow.TensorBatches", "arrow.TensorFiles", "arrow.TensorVectors"),
+    "onnx.OnnxFunction",
 ]
 
 
@@ -47,7 +48,8 @@ def java_api():
 
 def commands():
     for command in re.findall(r"^    (\w+)\b", run([*PYBOOF, "--help"]).stdout, re.MULTILINE):
-        yield run([*PYBOOF, command, "--help"]).stdout.splitlines()[0].removeprefix("usage: ")
+        usage = run([*PYBOOF, command, "--help"], COLUMNS="200").stdout.splitlines()[0]
+        yield usage.removeprefix("usage: ")
 
 
 def current():

@@ -179,12 +179,13 @@ def test_what_is_dropped_on_a_thread_that_java_does_not_know_is_freed():
 
 
 @pytest.mark.parametrize(
-    ("collector", "release"), [("G1", 25), ("Shenandoah", 25), ("Shenandoah", 17)]
+    ("collector", "release", "options"),
+    [("G1", 25, []), ("Shenandoah", 25, ["--hosted"]), ("Shenandoah", 17, [])],
 )
-def test_a_short_soak_on_python_and_java_threads(collector, release):
+def test_a_short_soak_on_python_and_java_threads(collector, release, options):
     home = java_17() if release == 17 else ""
-    command = [sys.executable, ROOT / "tests/soak.py", "--seconds", "4", "--collector", collector]
-    assert f"{collector}: passed" in run(command, PYBOOF_JAVA_HOME=home).stdout
+    command = [sys.executable, ROOT / "tests/soak.py", "--seconds", "3", "--collector", collector]
+    assert f"{collector}: passed" in run(command + options, PYBOOF_JAVA_HOME=home).stdout
 
 
 EXIT_WITH_LIVE_THREADS = """

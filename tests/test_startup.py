@@ -158,12 +158,13 @@ def test_backends_without_a_usable_java():
     run_script("assert pb.backends() == ('arrow',)", PYBOOF_JAVA_HOME="/nowhere")
 
 
-def test_the_fault_handler_cannot_take_the_jvms_signals_away():
+def test_the_fault_handler_is_turned_off_before_the_jvm_starts():
     source = """
         import faulthandler
+        disable = faulthandler.disable
         faulthandler.enable()
         pb.start_jvm()
-        faulthandler.disable()
+        disable()  # Were it still on, this would put back the handlers from before the JVM.
         theirs = stock_class("float32")(1)
         theirs.d = None
         with pytest.raises(java("java.lang.NullPointerException")):

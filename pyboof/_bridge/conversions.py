@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-import _jpype
 import jpype
 
-from pyboof._core.dtypes import STOCK_CLASSES, DType
+from pyboof._core.dtypes import STOCK_CLASSES, Array, DType
+from pyboof._create import tensor
+from pyboof._jvm import jpype_internals
 from pyboof._tensor import ARROW_KIND, JVM_KINDS, Tensor
 
 _DTYPES = {name: dtype for dtype, name in STOCK_CLASSES.items()}
@@ -28,8 +29,12 @@ _HELPER_METHODS = (
 )
 
 
-def _share(_: Any, tensor: Tensor) -> Any:
-    return tensor._store.to_java()
+def _share(_: Any, given: Tensor) -> Any:
+    return given._store.to_java()
+
+
+def _as_java(argument: Any) -> Any:
+    return argument.to_java() if isinstance(argument, Tensor) else argument
 
 
 def _refuse(java_class: Any, tensor: Tensor) -> Any:
@@ -49,7 +54,7 @@ def _misfit(function: Any, arguments: Iterable[Any]) -> TypeError | None:
     for argument in arguments:
         is_list = isinstance(argument, jpype.JClass("java.util.List"))
         for item in argument if is_list else [argument]:
-            java = item.to_java() if isinstance(item, Tensor) else item
+            java = _as_java(item)
             if not wanted.isInstance(java) and (dtype := _DTYPES.get(str(wanted.getName()))):
                 actual = type(java).__name__
                 return TypeError(
@@ -63,7 +68,6 @@ def _misfit(function: Any, arguments: Iterable[Any]) -> TypeError | None:
 def _explaining(cls: Any, name: str, java_method: Any) -> Callable[..., Any]:
     """Calls a Java method, making a tensor of the wrong type a TypeError with the fix."""
     original = f"_pyboof_{name}"
-    cls._customize(original, java_method)
 
     def method(self: Any, *arguments: Any) -> Any:
         try:
@@ -92,24 +96,36 @@ def _explaining_helper(dtype: DType, cls: Any, name: str, java_method: Any) -> A
     return staticmethod(method)
 
 
-def _customise(java_class: str, names: tuple[str, ...], explaining: Callable[..., Any]) -> None:
-    # Unlike a sticky JOverride, this hook also reaches classes that JPype has already loaded.
-    def __jclass_init__(cls: Any) -> None:
-        for name in names:
-            method = cls.__dict__.get(name)
-            if isinstance(method, _jpype._JMethod):
-                cls._customize(name, explaining(cls, name, method))
-
-    hooks = type("Explaining", (), {"__jclass_init__": __jclass_init__})
-    jpype.JImplementationFor(java_class)(hooks)
+class _AsArray:
+    def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> Array:
+        """NumPy's view of a Java tensor, which is shared wherever `tensor` would share it."""
+        return tensor(self, dtype, copy=copy).to_numpy()
 
 
 @jpype.JImplementationFor("pyboof.Python")
 class _PythonFunction:
+    # JPype would take a lone tensor, being a sequence, for the whole array of arguments.
+
     @jpype.JOverride  # type: ignore[untyped-decorator]
     def call(self: Any, *arguments: Any) -> Any:
-        # JPype would take a lone tensor, being a sequence, for the whole array of arguments.
-        return self._call(*(a.to_java() if isinstance(a, Tensor) else a for a in arguments))
+        return self._call(*map(_as_java, arguments))
+
+    @jpype.JOverride  # type: ignore[untyped-decorator]
+    def callAs(self: Any, *arguments: Any) -> Any:
+        return self._callAs(*map(_as_java, arguments))
+
+
+@jpype.JImplementationFor("pyboof.ArrowTensor")
+class _Copies:
+    # An "arrow" tensor would match the overload for a stock tensor too, only to be refused there.
+
+    @jpype.JOverride  # type: ignore[untyped-decorator]
+    def copyTo(self: Any, target: Any) -> None:
+        self._copyTo(_as_java(target))
+
+    @jpype.JOverride  # type: ignore[untyped-decorator]
+    def copyFrom(self: Any, source: Any) -> None:
+        self._copyFrom(_as_java(source))
 
 
 def _register() -> None:
@@ -121,10 +137,12 @@ def _register() -> None:
         jpype.JConversion(name, instanceof=Tensor)(_share)
     for name in ("deepboof.Tensor", *STOCK_CLASSES.values()):
         jpype.JConversion(name, exact=ARROW_KIND)(_refuse)
+    for name in ("deepboof.Tensor", "pyboof.ArrowTensor"):
+        jpype.JImplementationFor(name)(_AsArray)
     for name, methods in _GENERIC_METHODS.items():
-        _customise(name, methods, _explaining)
+        jpype_internals.wrap_methods(name, methods, _explaining)
     for name, dtype in _HELPERS.items():
-        _customise(name, _HELPER_METHODS, partial(_explaining_helper, dtype))
+        jpype_internals.wrap_methods(name, _HELPER_METHODS, partial(_explaining_helper, dtype))
 
 
 _register()

@@ -12,7 +12,7 @@ import jpype
 import numpy as np
 
 from pyboof import _jvm
-from pyboof._bridge import results
+from pyboof._bridge import failures, results
 from pyboof._core.dtypes import DTYPES, STOCK_CLASSES
 from pyboof._create import tensor, zeros
 from pyboof._jvm import jpype_internals
@@ -129,6 +129,6 @@ def _install() -> None:
 _native.set_hooks(
     as_tensor=lambda shared: wrap(store_of(shared)),
     to_java=results.answer,
-    to_exception=results.to_exception,
+    to_exception=failures.to_exception,
 )
 on_start.append(_install)

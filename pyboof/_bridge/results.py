@@ -1,8 +1,7 @@
-"""Turns what a Python function returns or raises into a Java object."""
+"""Turns what a Python function returns into a Java object."""
 
 import contextlib
 import functools
-import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -148,15 +147,3 @@ def converter_to(java_type: str) -> Callable[[Any], Any]:
             return value  # Java says that this is of another type.
 
     return convert_if_numbers
-
-
-def to_exception(error: BaseException) -> Any:
-    """A PythonException, whose cause is the nearest Java exception behind this one."""
-    cause: BaseException | None = error
-    seen = set()
-    while cause is not None and not isinstance(cause, jpype.JException) and id(cause) not in seen:
-        seen.add(id(cause))
-        cause = cause.__cause__ or (None if cause.__suppress_context__ else cause.__context__)
-    text = "".join(traceback.format_exception(error)).encode(errors="backslashreplace").decode()
-    java_cause = cause if isinstance(cause, jpype.JException) else None
-    return _class("pyboof.internal.host.Host").exception(text, type(error).__name__, java_cause)

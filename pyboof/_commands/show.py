@@ -21,7 +21,7 @@ _SHOWN_VALUES = 6
 
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("show", help="describe a file's or folder's tensors, or a model")
-    parser.add_argument("file", metavar="PATH")
+    parser.add_argument("file", help="a file, a folder or a model")
     models.add_input_shape(parser)
     parser.set_defaults(action=_run)
 

@@ -15,7 +15,7 @@ _ALWAYS_TRY_BYTES = 64 << 20
 _TYPE_STRINGS = {dtype: dtype.str for dtype in DTYPES}  # NumPy formats these anew each time.
 
 
-def _machine_bytes() -> float:
+def machine_bytes() -> float:
     limits = [math.inf]
     with contextlib.suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
@@ -34,7 +34,7 @@ def allocate(shape: tuple[int, ...], dtype: DType) -> Array:
     check_rank(shape)
     size = math.prod(shape) * dtype.itemsize
     # The kernel may grant more than exists, and then kill the process that fills it.
-    if size > _ALWAYS_TRY_BYTES and size > (limit := _machine_bytes()):
+    if size > _ALWAYS_TRY_BYTES and size > (limit := machine_bytes()):
         raise MemoryError(
             f"a {dtype} tensor of shape {shape} needs {size:,} bytes, but this machine has "
             f"{limit:,}. Use a smaller shape, or work in batches."

@@ -34,8 +34,8 @@ class Store(Protocol):
         """New, contiguous, writable memory."""
 
     @classmethod
-    def adopt(cls, array: Array) -> Self | None:
-        """A store on an ndarray's own memory, or None if this backend would have to copy it."""
+    def adopt(cls, array: Array) -> "Store | None":
+        """The store for a pickle's own memory, or None if this backend has to copy it."""
 
     @property
     def shape(self) -> tuple[int, ...]: ...

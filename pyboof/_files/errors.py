@@ -59,7 +59,7 @@ def check_fits(size: int, what: str = "it", advice: str = STREAM_IT) -> None:
     if size <= _ALWAYS_FITS_BYTES:
         return
     caps = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
-    limit = min([memory._machine_bytes(), *(cap for cap in caps if cap != resource.RLIM_INFINITY)])
+    limit = min([memory.machine_bytes(), *(cap for cap in caps if cap != resource.RLIM_INFINITY)])
     if size > limit:
         raise MemoryError(
             f"{what} needs at least {size:,} bytes of memory, but this process can have "

@@ -9,7 +9,9 @@ import functools
 import gc
 import os
 import sys
+import threading
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 import _jpype
@@ -31,14 +33,40 @@ def class_loader() -> Any:
     return jpype.JClass("org.jpype.JPypeContext").getInstance().getClassLoader()
 
 
-def wrap_method(
-    java_class: Any, name: str, wrapper_of: Callable[[str], Callable[..., Any]]
+def wrap_methods(
+    java_class: str, names: tuple[str, ...], wrapper_of: Callable[[Any, str, Any], Any]
 ) -> None:
-    """Replaces a method that this very class declares. The wrapper gets the original's new name."""
-    method = java_class.__dict__.get(name)
-    if isinstance(method, _jpype._JMethod):
-        java_class._customize(f"_pyboof_{name}", method)
-        java_class._customize(name, wrapper_of(f"_pyboof_{name}"))
+    """Replaces methods of a class and its subclasses. `wrapper_of` gets the class, the name and the
+    original, which is also kept under the name `_pyboof_<name>`."""
+
+    # Unlike a sticky JOverride, this hook also reaches classes that JPype has already loaded.
+    def __jclass_init__(cls: Any) -> None:
+        for name in names:
+            if isinstance(method := cls.__dict__.get(name), _jpype._JMethod):
+                cls._customize(f"_pyboof_{name}", method)
+                cls._customize(name, wrapper_of(cls, name, method))
+
+    jpype.JImplementationFor(java_class)(type("Hooks", (), {"__jclass_init__": __jclass_init__}))
+
+
+_SHAPE_AND_FORMAT = 0x8 | 0x4  # PyBUF_ND | PyBUF_FORMAT
+_last_trial = threading.local()
+
+
+def is_copying_to_an_array(exporter: object, flags: int, caller: FrameType | None) -> bool:
+    """Whether this request for a buffer is JPype's, as it fills an argument such as a `float[]`.
+
+    JPype tries its own conversions to an array before any that pyboof could register. For each
+    overload that takes one, it asks for a buffer with flags that others do not use. For the
+    overload that it chooses, it asks once more, within the same instruction of the caller.
+    """
+    call = caller and (id(caller), caller.f_code, caller.f_lasti)
+    if flags == _SHAPE_AND_FORMAT:
+        if getattr(_last_trial, "call", None) != call:
+            _last_trial.call, _last_trial.exporters = call, set()
+        _last_trial.exporters.add(id(exporter))
+        return False
+    return getattr(_last_trial, "call", None) == call and id(exporter) in _last_trial.exporters
 
 
 def before_shutdown_hook() -> list[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import cdata, columns
+from pyboof._arrow import cdata, columns, vectors
 from pyboof._arrow.dense import tensor_view
 from pyboof._core import memory
 from pyboof._core.dtypes import DType
@@ -29,7 +29,8 @@ def from_arrow(data: Any, dtype: DType | None, fill_null: Any) -> Source:
         array, names = tensor_view(data)
         return Source(ArrowStore(memory.read_only(array)), names)
     field, chunks = _field_and_chunks(data)
-    if pa.types.is_struct(field.type) and b"ARROW:extension:name" not in (field.metadata or {}):
+    is_extension = b"ARROW:extension:name" in (field.metadata or {})
+    if pa.types.is_struct(field.type) and not is_extension and not vectors.is_vector(field.type):
         index = _choose(field.type, data)  # It is a table or a record batch.
         field, chunks = field.type.field(index), [chunk.flatten()[index] for chunk in chunks]
     if has_decimals := decimals.as_floats(field) is not field:

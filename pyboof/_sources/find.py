@@ -25,6 +25,8 @@ def find_source(
     array on a GPU is refused, unless `fetch` allows a copy to the CPU.
     """
     if isinstance(data, java.JavaObject):
+        if java.is_list(data):
+            return values.from_values(list(data), dtype)
         return java.from_java(data, sharing_expected)
     if isinstance(data, np.ndarray):
         if data.dtype.kind == "O":

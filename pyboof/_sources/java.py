@@ -12,10 +12,11 @@ from pyboof._jvm import Held
 from pyboof._jvm.jpype_internals import JavaObject
 from pyboof._jvm.native import _native
 from pyboof._jvm.sharing import buffers, objects
+from pyboof._jvm.sharing.objects import is_list
 from pyboof._stores.arrow import ArrowStore
 from pyboof._stores.heap import HeapStore
 
-__all__ = ["JavaObject", "from_java", "store_of"]
+__all__ = ["JavaObject", "from_java", "is_list", "store_of"]
 
 _warned_of_copying = False
 
@@ -61,7 +62,7 @@ def _from_buffer(place: buffers.Place, sharing_expected: bool) -> Source:
         whole = Source(ArrowStore(place.memory))
     else:
         whole = from_java(place.memory, sharing_expected)
-    end = place.start + place.count * place.dtype.itemsize
+    end = place.start + place.length * place.dtype.itemsize
     array = whole.store.array.view(np.uint8)[place.start : end].view(place.dtype)
     if not place.dtype.isnative:
         reason = (

@@ -12,7 +12,7 @@ from pyboof._core.dtypes import CHECK_VALUE, Array, DType, is_narrow, needs_dtyp
 from pyboof._core.store import Source
 from pyboof._exports import Exporter
 from pyboof._shape import MOST_AXES
-from pyboof._sources import ndarrays
+from pyboof._sources import java, ndarrays
 from pyboof._stores.arrow import ArrowStore
 
 SCALARS = (int, float, np.generic, Decimal)
@@ -65,7 +65,7 @@ def _present(items: list[Any]) -> list[bool]:
 
 
 def _without_views(data: Any, depth: int = 0) -> Any:
-    """Nested lists for NumPy to read, with a copy in place of each "jvm" tensor.
+    """Nested lists for NumPy to read, with a copy in place of whatever lies in a Java array.
 
     NumPy would hold a view of every one at once, and views of small Java arrays are limited.
     """
@@ -82,6 +82,9 @@ def _without_views(data: Any, depth: int = 0) -> Any:
         if data.dtype.kind != "O":
             return data
         return _without_views(data.tolist(), depth + (data.ndim == 0))
+    elif isinstance(data, java.JavaObject) and not isinstance(data, SCALARS):
+        if not java.is_list(data):
+            return java.from_java(data, sharing_expected=False).store.array.copy()
     elif isinstance(data, (*SCALARS, range)) or not is_sequence(data):
         return data
     else:

@@ -7,7 +7,9 @@ from pyboof import _jvm
 from pyboof._core import memory
 from pyboof._core.dtypes import STOCK_CLASSES, Array, DType
 from pyboof._jvm.native import _native
+from pyboof._jvm.process import fork
 from pyboof._jvm.sharing import heap
+from pyboof._stores.arrow import ArrowStore
 
 
 class HeapStore(_native.HeapView):
@@ -42,8 +44,11 @@ class HeapStore(_native.HeapView):
         return flat if len(shape) == 1 else flat.derive(flat.array.reshape(shape))
 
     @classmethod
-    def adopt(cls, array: Array) -> None:
-        return None
+    def adopt(cls, array: Array) -> ArrowStore | None:
+        """A forked worker can have no Java array, so what it is sent stays in native memory."""
+        if not fork.is_child():
+            return None
+        return ArrowStore(array.astype(array.dtype.newbyteorder("="), copy=False))
 
     def refuse_java(self) -> NoReturn:
         self.check_shape(self.shape)

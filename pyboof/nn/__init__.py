@@ -16,9 +16,9 @@ from pyboof.nn._builders import (
     tanh,
 )
 from pyboof.nn._load import load
+from pyboof.nn._map_column import map_column
 from pyboof.nn._network import Network
 from pyboof.nn._python_layer import layer
-from pyboof.nn._spark import map_column
 
 __all__ = [
     "Network",

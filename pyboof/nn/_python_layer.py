@@ -1,15 +1,14 @@
 """DeepBoof layers that are written in Python."""
 
-import traceback
 import warnings
 from collections.abc import Callable
 from typing import Any
 
-import jpype
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pyboof._bridge.host import borrowed
+from pyboof._bridge.failures import Relayed
+from pyboof._bridge.results import handle
 from pyboof._core.dtypes import STOCK_CLASSES, DType
 from pyboof._jvm import java_class
 from pyboof._shape import Shape, ShapeLike
@@ -20,17 +19,14 @@ LayerFunction = Callable[[Tensor, Tensor], object]
 
 
 def host_layer(name: str, fn: LayerFunction, output_shape: Shape | None, dtype: DType) -> Any:
-    def forward(java_input: Any, java_output: Any, java_traceback: Any) -> None:
+    def forward(x: Tensor, out: Tensor) -> None:
         try:
-            with borrowed(java_input) as x, borrowed(java_output) as out:
-                fn(x, out)
-        except BaseException:
-            java_traceback.append(traceback.format_exc())
-            raise
+            fn(x, out)
+        except BaseException as error:
+            raise Relayed from error
 
     layer_class = java_class("pyboof.internal.network.HostLayer")
-    body = jpype.JProxy("pyboof.internal.network.HostLayer$Body", dict={"forward": forward})
-    return layer_class(name, java_class(STOCK_CLASSES[dtype]), output_shape, body)
+    return layer_class(name, java_class(STOCK_CLASSES[dtype]), output_shape, handle(forward))
 
 
 def layer(

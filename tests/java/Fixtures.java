@@ -31,6 +31,14 @@ public final class Fixtures {
         return "F64";
     }
 
+    public static String arrayOrTensor(ITensor tensor, ITensor other) {
+        return "tensor";
+    }
+
+    public static String arrayOrTensor(float[] array, int length) {
+        return "array";
+    }
+
     public static Object asInterface(ITensor tensor) {
         return tensor;
     }
@@ -99,6 +107,21 @@ public final class Fixtures {
             }
             return right;
         });
+    }
+
+    public static void callForEver(String name) {
+        Python function = Python.function(name);
+        Thread thread = new Thread(() -> {
+            while (true) {
+                function.call(new Tensor_F32(8));
+            }
+        });
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    public static void printAtShutdown(String text) {
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> Python.function("builtins:print").call(text)));
     }
 
     /** A user's own layer. It extends a stock one, but computes something else. */

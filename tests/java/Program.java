@@ -34,6 +34,7 @@ public final class Program {
                     String.valueOf(Runtime.getRuntime().maxMemory() >> 20),
                     String.valueOf(Object.class.getModule().isOpen("java.util", Program.class.getModule())), args[1],
                     Python.function("math:sqrt").call(16).toString()));
+            case "pass" -> Python.function(args[1]).call(args[2], args[3]);
             case "map" -> answerThroughFile(Path.of(args[1]));
             default -> throw new IllegalArgumentException(args[0]);
         }

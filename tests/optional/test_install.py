@@ -1,4 +1,4 @@
-"""Each way of installing, into a new environment."""
+"""Each way of installing, into a new environment. `make wheel` comes first."""
 
 import shutil
 import sys
@@ -6,7 +6,7 @@ import zipfile
 
 import java_build
 import pytest
-from support import ROOT, run
+from support import ROOT, built, conda_python, run
 
 CHECK = """
 import jpype, pyboof as pb
@@ -39,15 +39,31 @@ def install_and_check(python, source, **variables):
     assert "shares its heap: yes" in run([python.with_name("pyboof"), "info"], **no_java).stdout
 
 
-def test_a_wheel_built_from_the_sdist(python, checkout):
-    run([sys.executable, "-m", "build"], cwd=checkout, timeout=280)
-    (wheel,) = (checkout / "dist").glob("*.whl")
+def test_what_the_wheel_holds():
+    wheel = built("*-cp311-abi3-manylinux*.whl")
     names = zipfile.ZipFile(wheel).namelist()
     assert {"pyboof/py.typed", "pyboof/_jars/LICENSE", "pyboof/_jars/NOTICE"} <= set(names)
     jars = [name.split("/")[-1].split("-")[0] for name in names if name.endswith(".jar")]
     deepboof = [f"org.deepboof.{part}" for part in ("io", "learning", "main")]
     assert sorted(jars) == ["org.ddogleg.ddogleg", *deepboof, "pyboof.jar"]
-    install_and_check(python, wheel)
+
+
+@pytest.mark.parametrize("release", ["3.11", "3.12", "3.13"])
+def test_the_demo_runs_from_the_wheel_with_no_java_and_no_compiler(tmp_path, release):
+    python = conda_python(tmp_path / "environment", release)
+    bare = {"PATH": "/nowhere", "JAVA_HOME": "", "PYTHONPATH": "", "cwd": tmp_path}
+    run([python, "-m", "pip", "install", "-q", f"{built('*.whl')}[examples]"], timeout=280, **bare)
+    shutil.copy(ROOT / "examples" / "digits.py", tmp_path)
+    assert "100.0%" in run([python, "digits.py"], **bare).stdout
+
+
+def test_from_the_sdist(python):
+    install_and_check(python, built("*.tar.gz"))
+
+
+def test_no_compiler_is_a_clear_error(python, checkout):
+    command = [python, "-m", "pip", "install", checkout]
+    assert "needs a C compiler" in run(command, code=1, CC="absent-cc").stderr
 
 
 def test_from_git(python):
@@ -57,7 +73,7 @@ def test_from_git(python):
 def test_from_given_jars_without_maven(python, checkout, tmp_path):
     tools = tmp_path / "bin"
     tools.mkdir()
-    for name in ("javac", "jar"):
+    for name in ("javac", "jar", "cc", "as", "ld"):
         (tools / name).symlink_to(shutil.which(name))
     jars = java_build.path_of(java_build.resolve("wheel"))
     install_and_check(python, checkout, PYBOOF_JARS=jars, PATH=str(tools))

@@ -1,6 +1,6 @@
 """examples/java-service under Maven Surefire and as a Spring Boot jar, with each kind of Python.
 
-It needs pyboof in the local Maven repository, Debian's python3-venv and libpython3, and micromamba.
+`make test-java` first builds the wheel, and publishes the jar to the local Maven repository.
 """
 
 import shutil
@@ -10,7 +10,7 @@ import subprocess
 import sys
 
 import pytest
-from support import PYBOOF, ROOT, environment, run
+from support import PYBOOF, ROOT, built, conda_python, environment, run
 from test_plain_java import OWN, classpath, java
 
 SLOW = 900
@@ -25,13 +25,6 @@ def project(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    run([sys.executable, "-m", "build", "--outdir", folder, ROOT], timeout=SLOW)
-    return next(folder.glob("*.whl"))
-
-
 @pytest.fixture(scope="module", params=["venv", "Debian", "conda"])
 def python(request, tmp_path_factory):
     if request.param == "venv":
@@ -40,10 +33,9 @@ def python(request, tmp_path_factory):
     if request.param == "Debian":
         run(["/usr/bin/python3", "-m", "venv", folder], timeout=SLOW)
     else:
-        packages = ["--channel", "conda-forge", "python=3.13", "pip"]
-        run(["micromamba", "create", "--quiet", "--yes", "-p", folder, *packages], timeout=SLOW)
+        conda_python(folder, "3.13")
     interpreter = folder / "bin" / "python"
-    run([interpreter, "-m", "pip", "install", "-q", request.getfixturevalue("wheel")], timeout=SLOW)
+    run([interpreter, "-m", "pip", "install", "-q", built("*.whl")], timeout=SLOW)
     return str(interpreter)
 
 

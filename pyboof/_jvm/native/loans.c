@@ -91,8 +91,9 @@ static PyObject *lend(PyObject *module, PyObject *object) {
     while (PyArray_BASE(whole) != NULL && PyArray_CheckExact(PyArray_BASE(whole))) {
         whole = (PyArrayObject *)PyArray_BASE(whole); /* A slice keeps all of its parent alive. */
     }
+    JavaArray *java_array = java_array_under(array);
     Parcel parcel;
-    parcel.object = NULL;
+    parcel.object = java_array == NULL ? NULL : java_array->reference;
     parcel.words[TYPE] = element_type_of(array);
     parcel.words[OFFSET] = (jlong)(intptr_t)PyArray_DATA(array);
     parcel.words[EXTENT] = (jlong)(intptr_t)whole;

@@ -126,6 +126,12 @@ PyObject *text_from_java(JNIEnv *env, jstring text);
 void pack_layout(jlong *words, PyArrayObject *array);
 extern PyMethodDef parcel_functions[];
 
+/* signals.c */
+extern PyMethodDef signal_functions[];
+
+/* trial.c */
+extern PyMethodDef trial_functions[];
+
 /* threads.c */
 typedef enum { RAN, TOO_DEEP, CLOSED } Entry;
 Entry run_in_python(void (*action)(void *), void *argument); /* Takes the GIL itself. */

@@ -22,6 +22,7 @@ typedef struct {
 PyTypeObject *java_array_type, *pin_type;
 
 static JavaArray pinned = {.previous = &pinned, .next = &pinned};
+static uintptr_t lowest_pinned = UINTPTR_MAX, highest_pinned;
 static Region *regions;
 static size_t region_count;
 static jlong region_bytes, region_cap;
@@ -85,6 +86,15 @@ static bool end_needless_pins(const JavaArray *array) {
     return done != NULL;
 }
 
+static void note_pinned(JavaArray *array) {
+    array->previous = &pinned;
+    array->next = pinned.next;
+    pinned.next = pinned.next->previous = array;
+    uintptr_t start = (uintptr_t)array->address, end = start + (uintptr_t)array->bytes;
+    lowest_pinned = start < lowest_pinned ? start : lowest_pinned;
+    highest_pinned = end > highest_pinned ? end : highest_pinned;
+}
+
 PyObject *new_pin(JavaArray *array) {
     JNIEnv *env = env_or_raise();
     Pin *pin = env == NULL ? NULL : PyObject_New(Pin, pin_type);
@@ -95,9 +105,7 @@ PyObject *new_pin(JavaArray *array) {
     if (array->pins++ == 0) {
         /* On the JVMs that Machine.java allows this is never a copy, and cannot fail. */
         array->address = (*env)->GetPrimitiveArrayCritical(env, array->reference, NULL);
-        array->previous = &pinned;
-        array->next = pinned.next;
-        pinned.next = pinned.next->previous = array;
+        note_pinned(array);
         if (count_pin(array) && !end_needless_pins(array)) {
             Py_CLEAR(pin);
         }
@@ -115,8 +123,10 @@ JavaArray *java_array_under(PyArrayObject *array) {
         return base == NULL ? NULL : ((Pin *)base)->array;
     }
     /* A capsule or another library's array hides what it keeps alive, but the address tells. */
-    for (JavaArray *each = pinned.next; each != &pinned; each = each->next) {
-        if ((uintptr_t)PyArray_DATA(array) - (uintptr_t)each->address < (uintptr_t)each->bytes) {
+    uintptr_t data = (uintptr_t)PyArray_DATA(array);
+    bool is_in_heap = lowest_pinned <= data && data < highest_pinned;
+    for (JavaArray *each = pinned.next; is_in_heap && each != &pinned; each = each->next) {
+        if (data - (uintptr_t)each->address < (uintptr_t)each->bytes) {
             return each;
         }
     }

@@ -5,8 +5,6 @@ import faulthandler
 import importlib.util
 import os
 import re
-import shlex
-import subprocess
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,13 +12,10 @@ from pathlib import Path
 import jpype
 
 from pyboof._jvm.process import classpath as installed
-from pyboof._jvm.process import signals
+from pyboof._jvm.process import signals, trial
 
-_OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")
-_AGENT_OPTIONS = ("-agentlib", "-agentpath", "-javaagent", "-Xrun", "-XX:StartFlightRecording")
 _LIBRARIES = ("lib/server/libjvm.so", "lib/server/libjvm.dylib", "bin/server/jvm.dll")
 _OLDEST_JAVA = 17
-_TRIAL_SECONDS = 60
 
 
 def _bundled_home() -> Path | None:
@@ -74,37 +69,6 @@ def _default_options(release: int | None, given: str) -> list[str]:
     return options
 
 
-def _try_options(
-    home: Path, defaults: Sequence[str], options: Sequence[str], classpath: Sequence[str]
-) -> None:
-    """Starts a throwaway JVM, since a real one answers some bad options by ending the process."""
-    environment = dict(os.environ)
-    try:
-        before, after = (shlex.split(environment.pop(name, "")) for name in _OPTION_VARIABLES)
-    except ValueError as error:
-        raise ValueError(f"{' or '.join(_OPTION_VARIABLES)} is malformed: {error}.") from None
-    environment.pop("JDK_JAVA_OPTIONS", None)  # Read by the launcher, but not by a hosted JVM.
-    every = [*before, *defaults, *options, *after]
-    harmless = [option for option in every if not option.startswith(_AGENT_OPTIONS)]
-    try:
-        trial = subprocess.run(
-            [home / "bin" / "java", *harmless, "-cp", os.pathsep.join(classpath), "-version"],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            timeout=_TRIAL_SECONDS,
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return  # No launcher, or a slow one, says nothing about the options.
-    if trial.returncode:
-        raise ValueError(
-            f"the JVM in {home} does not start with {shlex.join([*before, *options, *after])}. "
-            f"Correct these options. It said: {trial.stdout.decode(errors='replace').strip()}"
-        )
-
-
 def launch(
     options: Sequence[str],
     classpath: Sequence[Path],
@@ -116,13 +80,15 @@ def launch(
     release = _feature_release(home)
     if release is not None and release < _OLDEST_JAVA:
         raise RuntimeError(f"{home} is Java {release}. Use Java {_OLDEST_JAVA} or later.")
-    given = " ".join([*options, *(os.environ.get(name, "") for name in _OPTION_VARIABLES)])
+    given = " ".join([*options, *(os.environ.get(name, "") for name in trial.OPTION_VARIABLES)])
     defaults = _default_options(release, given)
     # The user's jars win over the installed ones, but for pyboof's own, which fits this package.
     users = [*filter(None, jpype.getClassPath().split(os.pathsep)), *classpath]
     entries = list(dict.fromkeys(map(str, [installed.OWN_JAR, *users, *installed.jars()])))
-    if given.strip():
-        _try_options(home, defaults, options, entries)
+    trial.check_paths([library, *entries, jpype.__file__])
+    trial.try_start(
+        home, library, [*defaults, f"-Djava.class.path={os.pathsep.join(entries)}"], options
+    )
     # The JVM needs SIGSEGV for itself. Disabling the fault handler later would remove the JVM's.
     faulthandler.disable()
     with contextlib.nullcontext() if java_owns_process else signals.kept():

@@ -11,7 +11,7 @@ import jpype
 from pyboof._jvm import jpype_internals
 from pyboof._jvm.native import _native
 from pyboof._jvm.process import classpath as installed
-from pyboof._jvm.process import fork, launch, life
+from pyboof._jvm.process import fork, launch, life, signals
 from pyboof._jvm.process.classpath import PathLike
 
 
@@ -60,7 +60,7 @@ def start(
     entries = installed.entries(classpath)
     life.check()
     with _starting:
-        if not jpype.isJVMStarted():
+        if is_ours := not jpype.isJVMStarted():
             launch.launch(options, entries, java_home, java_owns_process=java_owns_process)
         else:
             if options or java_home:
@@ -73,6 +73,8 @@ def start(
             _extend_class_path(entries)
         if _runtime is None:
             _runtime = _connect(java_owns_process)
+            if is_ours and not java_owns_process:
+                signals.route_ctrl_c()
         return _runtime
 
 
@@ -101,6 +103,7 @@ def _check_version() -> None:
 def _connect(java_owns_process: bool) -> Runtime:
     _check_version()
     jpype.JClass("pyboof.internal.handoff.Native").load(_native.__file__)
+    signals.leave_faults_to_the_jvm()
     connected = Runtime()
     outgoing = jpype.JClass("pyboof.internal.handoff.Outgoing")
     incoming = jpype.JClass("pyboof.internal.handoff.Incoming")

@@ -30,7 +30,7 @@ class Place(NamedTuple):
     """An ndarray for a direct buffer, and otherwise the Java array."""
     start: int
     """In bytes."""
-    count: int
+    length: int
     dtype: DType
     """In the buffer's byte order."""
     writable: bool

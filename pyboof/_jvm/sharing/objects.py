@@ -24,6 +24,14 @@ def clone_if_sliced(data: Any) -> Any:
     return None if outgoing.same(cast, data) else cast
 
 
+def is_list(data: Any) -> bool:
+    """Whether this is a List, or an array of objects that are no arrays themselves."""
+    if isinstance(data, JavaArray):
+        items = data.getClass().getComponentType()
+        return not (items.isPrimitive() or items.isArray())
+    return isinstance(data, java_class("java.util.List"))
+
+
 def parts_of(data: Any) -> Any:
     """The rows of an array of arrays or the bands of a Planar, and otherwise None."""
     if isinstance(data, JavaArray):

@@ -20,8 +20,6 @@ import pyboof.internal.host.Host;
  * }</pre>
  */
 public final class Python {
-    private static final Object NEEDS_COPY = new Object();
-
     static {
         Host.grant(Python::new, PythonException::of);
     }
@@ -142,12 +140,7 @@ public final class Python {
                 arguments[i] = python.keywords.isEmpty() ? python.object : python.withKeywordsBound();
             }
         }
-        Object result = target.call(arguments, originals, NEEDS_COPY);
-        if (result != NEEDS_COPY) {
-            return result;
-        }
-        Arrays.setAll(arguments, i -> Handle.needsCopy(arguments[i]) ? new Handle.Unconverted(arguments[i]) : arguments[i]);
-        return handleFrom("with_copies", target).call(arguments, originals, null);
+        return Host.call(target, arguments, originals);
     }
 
     /** This function as Python code sees it when it is passed as an argument. */

@@ -71,7 +71,7 @@ final class ColumnChoice {
     /** Lists may well be ragged, so they do not compete with a column whose type gives its rows a shape. */
     private List<Integer> unnamed() {
         List<Integer> fixed = keep(listed, field -> !FileColumn.hasVariableLists(field));
-        return fixed.size() == 1 && !fields.get(fixed.get(0)).getChildren().isEmpty() ? fixed : listed;
+        return fixed.size() == 1 ? fixed : listed;
     }
 
     private static String describe(Field field) {

@@ -59,7 +59,10 @@ public final class Incoming {
         return Kind.view(kind, new Region(parcel.object(), type, layout, words[Parcel.READ_ONLY] != 0));
     }
 
-    /** A tensor on memory that Python lends. The offset is its address, and the extent names the loan. */
+    /**
+     * A tensor on memory that Python lends. The offset is its address, the extent names the loan, and
+     * the object is the pinned array that it lies in, if any.
+     */
     public static ArrowTensor arrowTensor() {
         Parcel parcel = take();
         long[] words = parcel.words();
@@ -76,6 +79,7 @@ public final class Incoming {
             loan.heldBy(window);
             return window;
         });
+        memory.setJavaArray(parcel.object());
         return new View(memory, type, new Layout(shape, strides, before), words[Parcel.READ_ONLY] != 0).tensor();
     }
 }

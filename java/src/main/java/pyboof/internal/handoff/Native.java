@@ -50,5 +50,8 @@ public final class Native {
     /** Leaves Python as it is: no Java thread enters it again, and no native destructor runs at exit. */
     public static native void abandon();
 
+    /** Has Ctrl-C end the waits of this thread, which is Python's main one, through an Interrupter. */
+    public static native void watchCtrlC(Object interrupter);
+
     public static native MethodHandles.Lookup trustedLookup();
 }

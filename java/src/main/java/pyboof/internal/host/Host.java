@@ -6,6 +6,7 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.lang.invoke.MethodHandles;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.function.BiFunction;
 import pyboof.ArrowTensor;
 import pyboof.ElementType;
@@ -15,6 +16,7 @@ import pyboof.internal.handoff.Handle;
 
 /** The Python interpreter in this process, if there is one. pyboof/_bridge/host.py is the other end. */
 public final class Host {
+    private static final Object NEEDS_COPY = new Object();
     private static volatile Handle server;
     private static BiFunction<Handle, String, Python> objects;
     private static BiFunction<String, String, PythonException> exceptions;
@@ -81,6 +83,28 @@ public final class Host {
     public static PythonException exception(String traceback, String type, Throwable cause) {
         PythonException error = exceptions.apply(traceback, type);
         return cause == null ? error : (PythonException) error.initCause(cause);
+    }
+
+    /** What the action throws, which shows Java nothing of Python's exception but for the suppressed one. */
+    public static RuntimeException thrownBy(Runnable action, PythonException traceback) {
+        try {
+            action.run();
+            return traceback;
+        } catch (RuntimeException error) {
+            error.addSuppressed(traceback);
+            return error;
+        }
+    }
+
+    /** Calls a Python object on this thread, with copies of any tensors that cannot be shared. */
+    public static Object call(Handle callee, Object[] arguments, Object[] originals) {
+        Object result = callee.call(arguments, originals, NEEDS_COPY);
+        if (result != NEEDS_COPY) {
+            return result;
+        }
+        Object[] kept = Arrays.stream(arguments)
+                .map(argument -> Handle.needsCopy(argument) ? new Handle.Unconverted(argument) : argument).toArray();
+        return ((Handle) serve("with_copies", callee)).call(kept, originals, null);
     }
 
     /** The version of this jar, which that of the Python package must equal. */

@@ -1,16 +1,17 @@
 """`pyboof run`: a Java program in a JVM that Python starts, and that then owns the process."""
 
+import argparse
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pyboof import _jvm
 from pyboof._bridge import embedded
 from pyboof._jvm import jpype_internals
 
-USAGE = """pyboof run [--classpath CP] MainClass [args]
+_USAGE = """pyboof run [--classpath CP] MainClass [args]
        pyboof run [--classpath CP] -jar FILE [args]"""
-HELP = "JVM options, such as -Dname=value and -Xmx4g, go before the class or jar."
+_HELP = "JVM options, such as -Dname=value and -Xmx4g, go before the class or jar."
 
 _CLASS_PATH = ("--classpath", "-cp", "-classpath", "--class-path")
 _TAKE_A_VALUE = (
@@ -27,8 +28,22 @@ class Command(NamedTuple):
     arguments: list[str]
 
 
-def parse(words: Sequence[str]) -> Command:
-    """Reads the words as `java` does, which argparse cannot. Raises ValueError for a bad line."""
+def add_to(commands: Any) -> None:
+    summary = "run a Java program that can call Python"
+    parser = commands.add_parser("run", help=summary, usage=_USAGE, description=_HELP)
+
+    def action(arguments: argparse.Namespace) -> None:
+        try:
+            command = _parse(arguments.words)
+        except ValueError as error:
+            parser.error(str(error))
+        _run(command)
+
+    parser.set_defaults(action=action)
+
+
+def _parse(words: Sequence[str]) -> Command:
+    """Reads the words as `java` does."""
     options, classpath, is_jar, rest = [], [], False, list(words)
     while rest and rest[0].startswith("-"):
         word = rest.pop(0)
@@ -56,7 +71,7 @@ def parse(words: Sequence[str]) -> Command:
     return Command(options, classpath, is_jar, rest[0], rest[1:])
 
 
-def run(command: Command) -> None:
+def _run(command: Command) -> None:
     """Returns only by raising, before the program has begun. Otherwise Java ends the process."""
     embedded.serve_java()
     _jvm.start(tuple(command.options), command.classpath, java_owns_process=True)

@@ -1,0 +1,54 @@
+"""Turns what a Python function raises into a Java exception."""
+
+import threading
+import traceback
+from typing import Any
+
+import jpype
+
+_MOST_CHARACTERS = 1 << 16
+
+
+class Relayed(Exception):
+    """Raised from another exception, which is to reach any Python caller of Java as itself."""
+
+
+def _traceback_of(error: BaseException) -> str:
+    text = "".join(traceback.format_exception(error))
+    if len(text) > _MOST_CHARACTERS:
+        text = f"{text[: _MOST_CHARACTERS // 2]}\n...\n{text[-_MOST_CHARACTERS // 2 :]}"
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _java_cause_of(error: BaseException) -> Any:
+    """The nearest Java exception in the chain that led to this one, or None."""
+    cause: BaseException | None = error
+    seen = set()
+    while cause is not None and id(cause) not in seen:
+        if isinstance(cause, jpype.JException):
+            return cause
+        seen.add(id(cause))
+        cause = cause.__cause__ or (None if cause.__suppress_context__ else cause.__context__)
+    return None
+
+
+def to_exception(error: BaseException) -> Any:
+    if isinstance(error, jpype.JClass("pyboof.PythonException")):
+        return error  # From a call further down. It has its traceback and its type already.
+    is_ctrl_c = (
+        isinstance(error, KeyboardInterrupt)
+        and threading.current_thread() is threading.main_thread()
+    )
+    is_relayed = is_ctrl_c or isinstance(error, Relayed)
+    if isinstance(error, Relayed) and error.__cause__ is not None:
+        error = error.__cause__
+    host = jpype.JClass("pyboof.internal.host.Host")
+    failure = host.exception(_traceback_of(error), type(error).__name__, _java_cause_of(error))
+    if not is_relayed:
+        return failure
+
+    def raise_again() -> None:
+        raise error
+
+    # What a JProxy raises is the only exception that JPype turns back into the original.
+    return host.thrownBy(jpype.JProxy("java.lang.Runnable", dict={"run": raise_again}), failure)

@@ -1,0 +1,98 @@
+"""Finds out whether a JVM can start, without letting it end this process. See trial.c."""
+
+import contextlib
+import locale
+import os
+import re
+import select
+import shlex
+import signal
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from pyboof._jvm.native import _native
+
+OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")
+
+_STARTED = b"pyboof: the JVM started"
+_SECONDS = 60
+_SHOWN_CHARACTERS = 2000
+# As HotSpot reads it: quotes of either kind keep spaces, and a backslash is an ordinary character.
+_OPTION = re.compile(r"""(?:[^\s'"]|'[^']*'|"[^"]*")+""", re.ASCII)
+_QUOTED = re.compile(r"""(['"])(.*?)\1""", re.DOTALL)
+
+
+def check_paths(paths: Iterable[str | os.PathLike[str]]) -> None:
+    """Java spells file names in the locale's encoding, where Python may be using UTF-8."""
+    encoding = locale.getencoding()
+    for path in paths:
+        try:
+            os.fspath(path).encode(encoding)
+        except UnicodeEncodeError:
+            raise RuntimeError(
+                f"Java cannot open {path}, which this locale's encoding, {encoding}, cannot "
+                "spell. Run with LC_ALL=C.UTF-8, or use a path of ASCII letters."
+            ) from None
+
+
+def _options_in(variable: str) -> list[str]:
+    text = os.environ.get(variable, "")
+    if _OPTION.sub("", text).strip():
+        raise ValueError(f"{variable} is malformed: {text!r} has an unmatched quote. Close it.")
+    return [_QUOTED.sub(r"\2", option) for option in _OPTION.findall(text)]
+
+
+def _must_run_once(option: str, home: Path) -> bool:
+    """An agent may open a port or write a file. A missing one only fails, so it is tried."""
+    kind, _, rest = option.partition(":")
+    name = rest.partition("=")[0]
+    if kind == "-agentlib":
+        folders = [str(home / "lib"), *os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)]
+        return any(Path(folder, f"lib{name}.so").is_file() for folder in folders)
+    if kind in ("-agentpath", "-javaagent"):
+        return os.path.isfile(name)
+    return option.startswith(("-Xrun", "-XX:StartFlightRecording"))
+
+
+def _output_of_trial(library: Path, options: Sequence[str]) -> bytes | None:
+    """None if there was no trial, or if it was too slow to say anything."""
+    reader, writer = os.pipe()
+    with open(reader, "rb", buffering=0) as pipe:
+        with open(writer, "wb"):
+            child = _native.fork_trial(bytes(library), list(map(os.fsencode, options)), writer)
+        if child < 0:
+            return None
+        output, deadline, ready = bytearray(), time.monotonic() + _SECONDS, select.poll()
+        ready.register(pipe, select.POLLIN)
+        try:
+            while _STARTED not in output:
+                if not ready.poll(max(deadline - time.monotonic(), 0) * 1000):
+                    return None
+                if not (piece := pipe.read(1 << 16)):
+                    break
+                output += piece
+            return bytes(output)
+        finally:
+            with contextlib.suppress(ChildProcessError):  # As where SIGCHLD is ignored.
+                if os.waitpid(child, os.WNOHANG)[0] == 0:
+                    os.kill(child, signal.SIGKILL)
+                    os.waitpid(child, 0)
+
+
+def try_start(home: Path, library: Path, defaults: Sequence[str], options: Sequence[str]) -> None:
+    before, after = map(_options_in, OPTION_VARIABLES)
+    every = [*before, *defaults, *options, *after, "-XX:+ErrorFileToStdout", "-XX:-UsePerfData"]
+    output = _output_of_trial(library, [item for item in every if not _must_run_once(item, home)])
+    if output is None or _STARTED in output:
+        return
+    said = output.decode(errors="replace").strip()[:_SHOWN_CHARACTERS]
+    if given := [*before, *options, *after]:
+        raise ValueError(
+            f"the JVM in {home} does not start with {shlex.join(given)}. Correct these options, "
+            f"of which those of the `java` command alone do not apply. It said: {said}"
+        )
+    raise RuntimeError(
+        f"the JVM in {home} does not start. If memory is limited, raise the limit or ask for "
+        f'less, as with start_jvm("-Xmx256m"). It said: {said}'
+    )
