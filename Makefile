@@ -17,7 +17,9 @@ export ORT_DISABLE_TELEMETRY := 1
 demo: $(VENV)/.examples $(BUILT)
 	$(BIN)/python examples/digits.py
 
+# The tests start hundreds of processes, which must not each compile the package.
 test: $(VENV)/.dev $(BUILT)
+	$(BIN)/python -m compileall -q pyboof tests tools
 	$(BIN)/python tools/java_build.py test --also-on $(JAVA_25)
 	$(PYTEST) --numprocesses auto --maxprocesses 4 --dist worksteal
 

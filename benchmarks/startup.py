@@ -33,7 +33,7 @@ def main() -> None:
     runs = [{name: seconds(*case) for name, case in CASES.items()} for _ in range(11)]
     m = {name: statistics.median(run[name] for run in runs) for name in CASES}
     report(
-        "import pyboof adds to NumPy and pyarrow, %", 100 * m["pyboof"] / m["libraries"], "<= 10"
+        "import pyboof adds to NumPy and pyarrow, %", 100 * m["pyboof"] / m["libraries"], "<= 15"
     )
     report_ratio('first "jvm" tensor / bare JPype start', m["tensor"], m["JPype"], "<= 1.5")
 

@@ -7,14 +7,16 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from pyboof import _jvm, _stores
-from pyboof._core.dtypes import as_dtype
+from pyboof._core.dtypes import DTYPES, as_dtype
 from pyboof._core.store import Source
 from pyboof._jvm.jpype_internals import JavaArray, JavaObject
 from pyboof._jvm.native import _native
 from pyboof._shape import Shape, ShapeLike
 from pyboof._sources import find_source
-from pyboof._stores.heap import HeapStore
-from pyboof._tensor import Tensor, copied, wrap
+from pyboof._sources.java import store_of
+from pyboof._tensor import JVM_KINDS, Tensor, copied, wrap
+
+_shared_tensor = _native.shared_tensor
 
 
 def tensor(
@@ -40,11 +42,10 @@ def tensor(
     [5.0, 0.0, 0.0]
     """
     # The hand-off from Java is timed in microseconds, so its commonest case goes first.
-    is_plain = dtype is None and backend is None and (copy is None or copy is False)
-    if is_plain and isinstance(data, JavaObject) and not isinstance(data, JavaArray):
-        shared = _native.share(data)
-        if type(shared) is HeapStore:
-            return wrap(shared)
+    if dtype is None and backend is None and (copy is None or copy is False):
+        shared: Tensor | None = _shared_tensor(data)
+        if shared is not None:
+            return shared
     wanted = None if dtype is None else as_dtype(dtype)
     if backend is not None:
         _stores.named(backend)
@@ -96,3 +97,11 @@ def start_jvm(
     `java_home` have no effect but a warning.
     """
     _jvm.start(options, classpath, java_home)
+
+
+_native.set_hooks(
+    object_class=JavaObject,
+    array_class=JavaArray,
+    tensor_classes=tuple(map(JVM_KINDS.get, DTYPES)),
+    as_tensor=lambda shared: wrap(store_of(shared)),
+)

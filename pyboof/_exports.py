@@ -1,5 +1,6 @@
 """The protocols through which NumPy, DLPack and Arrow consumers see a tensor's memory."""
 
+import functools
 import sys
 import warnings
 from typing import Any
@@ -7,12 +8,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pyboof._arrow import export as arrow
 from pyboof._core.dtypes import Array
 from pyboof._core.store import Names, Store
 from pyboof._jvm import jpype_internals
 from pyboof._jvm.native import _native
-from pyboof._jvm.sharing import kinds
+
+
+@functools.cache
+def _arrow() -> Any:
+    from pyboof._arrow import export  # Slow to import.
+
+    return export
+
+
+@functools.cache
+def _kinds() -> Any:
+    from pyboof._jvm.sharing import kinds
+
+    return kinds
 
 
 class Exporter(_native.Buffer):
@@ -39,7 +52,7 @@ class Exporter(_native.Buffer):
         nested lists if `lists` is true. A contiguous tensor is shared, so later writes show in
         the array. A strided one is copied.
         """
-        return arrow.to_arrow(self._store.array, self._names, lists)
+        return _arrow().to_arrow(self._store.array, self._names, lists)
 
     def to_java(self, kind: Any = None) -> Any:
         """A Java object on the same memory. It raises with the fix rather than copy.
@@ -47,7 +60,7 @@ class Exporter(_native.Buffer):
         By default that is a `pyboof.ArrowTensor`, or a stock tensor for "jvm". `kind` is a Java
         class or its name: `float[]` and its kin, an NIO buffer, a BoofCV image or an EJML matrix.
         """
-        return self._store.to_java() if kind is None else kinds.view_as(self._store, kind)
+        return self._store.to_java() if kind is None else _kinds().view_as(self._store, kind)
 
     def tolist(self) -> Any:
         """The values, as nested lists."""
@@ -90,14 +103,16 @@ class Exporter(_native.Buffer):
 
     def __arrow_c_schema__(self) -> Any:
         array = self._store.array
-        return arrow.column_type(array.shape, array.dtype, self._names).__arrow_c_schema__()
+        return _arrow().column_type(array.shape, array.dtype, self._names).__arrow_c_schema__()
 
     def __arrow_c_array__(self, requested_schema: Any = None) -> Any:
-        column = arrow.as_requested(self._store.array, self._names, requested_schema)
+        column = _arrow().as_requested(self._store.array, self._names, requested_schema)
         return column.__arrow_c_array__()
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
-        return arrow.stream(arrow.as_requested(self._store.array, self._names, requested_schema))
+        return _arrow().stream(
+            _arrow().as_requested(self._store.array, self._names, requested_schema)
+        )
 
 
 def read_only_error() -> ValueError:

@@ -1,7 +1,6 @@
-"""BoofCV and EJML. test_libraries.py runs this once for each release of them, in a JVM of its own."""
+"""BoofCV and EJML. test_libraries.py runs this for each release, in a JVM of its own."""
 
 import itertools
-import os
 
 import jpype
 import numpy as np
@@ -12,8 +11,6 @@ import pyboof as pb
 
 SUFFIXES = {"uint8": "U8", "int8": "S8", "uint16": "U16", "int16": "S16", "int32": "S32"}
 SUFFIXES |= {"int64": "S64", "float32": "F32", "float64": "F64"}
-CAN_PIN = "Serial" not in os.environ.get("JAVA_TOOL_OPTIONS", "")
-pinning = pytest.mark.skipif(not CAN_PIN, reason="this run is for a JVM that cannot pin")
 
 
 def image_class(name):
@@ -27,7 +24,6 @@ def pixels(image):
     return np.array([read(image, x, y, band) for y, x, band in np.ndindex(shape)]).reshape(shape)
 
 
-@pinning
 def test_images_and_subimages_are_shared_both_ways_with_their_signedness():
     made = []
     for (dtype, suffix), bands in itertools.product(SUFFIXES.items(), [(), (3,)]):
@@ -47,7 +43,6 @@ def test_images_and_subimages_are_shared_both_ways_with_their_signedness():
         assert tensor[0, 1:].get(0) == 7
 
 
-@pinning
 def test_a_tensor_is_passed_straight_and_its_rank_chooses_the_overload():
     batch, scratch = pb.zeros((3, 5, 5), backend="jvm"), pb.zeros((5, 5), backend="jvm")
     batch[1, 2, 2] = 9
@@ -67,7 +62,6 @@ def test_a_tensor_is_passed_straight_and_its_rank_chooses_the_overload():
         scratch.to_java("GrayF32").reshape(9, 9)
 
 
-@pinning
 def test_planar():
     tensor = pb.tensor(counting((3, 2, 4)), backend="jvm")
     planar = tensor.to_java("Planar")
@@ -77,7 +71,7 @@ def test_planar():
     assert np.shares_memory(pb.tensor(planar.subimage(1, 0, 3, 2), copy=False), tensor)
     assert java("boofcv.alg.misc.GImageStatistics").min(planar) == -1
     average = java("boofcv.core.image.ConvertImage").average
-    with pytest.raises(java("java.lang.ArrayIndexOutOfBoundsException")):
+    with pytest.raises(java("java.lang.RuntimeException"), match=r"out of bounds|IndexOutOf"):
         average(planar, image_class("GrayF32")(4, 2))  # It would read the first band three times.
     own = planar.clone()
     assert_same(pb.tensor(own), tensor.to_numpy())
@@ -88,7 +82,6 @@ def test_planar():
         pb.tensor(own)
 
 
-@pinning
 @pytest.mark.parametrize(("letter", "dtype"), [("D", "float64"), ("F", "float32")])
 def test_matrices(letter, dtype):
     matrix = java(f"org.ejml.data.{letter}MatrixRMaj")(4, 4)
@@ -104,7 +97,6 @@ def test_matrices(letter, dtype):
             part.to_java(type(matrix))
 
 
-@pinning
 def test_what_cannot_be_an_image_is_refused_with_the_fix():
     tensor = pb.zeros((4, 4), backend="jvm")
     for bad, kind, message in [

@@ -232,10 +232,10 @@ def test_dafts_other_types():
 
 def test_decimals_and_encoded_columns():
     prices = pa.array([Decimal("1.25"), Decimal("-2.50")])
-    assert_same(pb.tensor(prices), np.array([1.25, -2.5]))
-    assert pb.tensor(pa.array([Decimal(2**62 + 1)])).tolist() == [2**62 + 1]
+    assert_same(pb.load(pa.table({"x": prices})), np.array([1.25, -2.5]))
+    assert pb.load(pa.table({"x": [Decimal(2**62 + 1)]})).tolist() == [2**62 + 1]
     with pytest.raises(ValueError, match="do not fit"):
-        pb.tensor(pa.array([Decimal(2**70)]))
+        pb.load(pa.table({"x": [Decimal(2**70)]}))
     assert pb.tensor(pa.table({"price": prices, "x": [[1], [2]]})).tolist() == [[1], [2]]
     runs = pa.RunEndEncodedArray.from_arrays([2, 3], [5, None])
     assert pb.tensor(runs[1:], fill_null=0).tolist() == [5, 0]

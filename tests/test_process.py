@@ -122,8 +122,11 @@ def test_exit_is_clean_whatever_daemon_threads_do(daemons, repeats):
         assert set(pool.map(attempt, range(repeats(30)))) == {""}
 
 
-@pytest.mark.parametrize(("ending", "code"), [("", 0), ("java('java.lang.System').exit(3)", 3)])
-def test_javas_hooks_can_call_python_where_python_owns_the_process(ending, code):
+@pytest.mark.parametrize(
+    ("ending", "code", "order"),
+    [("", 0, "atexit hook"), ("java('java.lang.System').exit(3)", 3, "hook atexit")],
+)
+def test_javas_hooks_can_call_python_where_python_owns_the_process(ending, code, order):
     source = f"""
         import atexit
         atexit.register(print, "atexit")
@@ -132,7 +135,7 @@ def test_javas_hooks_can_call_python_where_python_owns_the_process(ending, code)
         {ending}
     """
     done = run_script(source, fixture_classpath(), code=code)
-    assert (done.stdout, done.stderr) == ("hook\natexit\n", "")
+    assert (done.stdout.split(), done.stderr) == (order.split(), "")
 
 
 def test_a_jvm_that_cannot_start_is_an_exception_and_a_later_one_can():
@@ -149,11 +152,12 @@ def test_a_jvm_that_cannot_start_is_an_exception_and_a_later_one_can():
         os.environ["JAVA_TOOL_OPTIONS"] = "-Dname='open"
         with pytest.raises(ValueError, match="unmatched quote"):
             pb.start_jvm()
-        os.environ["JAVA_TOOL_OPTIONS"] = "-Da=\\ -Db=\"it's \"'\"so\"' -Xmx'99m'"
+        os.environ["JAVA_TOOL_OPTIONS"] = sys.argv[1]
         pb.start_jvm()
-        assert [java("java.lang.System").getProperty(n) for n in "ab"] == ["\\", 'it\'s "so"']
+        print(*(java("java.lang.System").getProperty(name) for name in "ab"))
     """
-    run_script(source)
+    options = r"""-Da=\ -Db="it's "'so' -Xmx'99m'"""
+    assert run_script(source, options).stdout == "\\ it's so\n"
 
 
 def test_a_locale_that_cannot_spell_the_installs_path(tmp_path):
@@ -204,7 +208,8 @@ def test_pyboofs_own_classes_see_jars_that_are_added_later():
         pb.start_jvm(classpath=sys.argv[1])
         allocator = java("org.apache.arrow.memory.RootAllocator")()
         tensor = pb.tensor([1.5])
-        assert pb.tensor(java("pyboof.arrow.TensorVectors").toVector("x", tensor, allocator)) == tensor
+        vector = java("pyboof.arrow.TensorVectors").toVector("x", tensor, allocator)
+        assert pb.tensor(vector) == tensor
     """
     run_script(source, fixture_classpath())
 

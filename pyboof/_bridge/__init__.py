@@ -1,6 +1,17 @@
 """What needs both `Tensor` and the JVM: passing tensors to Java, and serving calls from it."""
 
-# Importing these registers them, which needs no JVM.
-from pyboof._bridge import conversions, host, libraries
+from pyboof._bridge import conversions
+from pyboof._jvm.process.runtime import on_start
 
-__all__ = ["conversions", "host", "libraries"]
+
+def _connect() -> None:
+    from pyboof._bridge import host, libraries
+
+    host.install()
+    libraries.register()
+
+
+def register() -> None:
+    """Needs no JVM. Passing a tensor to one that the program started is itself a first use."""
+    conversions.register()
+    on_start.append(_connect)

@@ -128,7 +128,7 @@ class _Copies:
         self._copyFrom(_as_java(source))
 
 
-def _register() -> None:
+def register() -> None:
     for dtype, kind in JVM_KINDS.items():
         for name in (STOCK_CLASSES[dtype], "deepboof.Tensor", "deepboof.BaseTensor"):
             jpype.JConversion(name, exact=kind)(_share)
@@ -143,6 +143,3 @@ def _register() -> None:
         jpype_internals.wrap_methods(name, methods, _explaining)
     for name, dtype in _HELPERS.items():
         jpype_internals.wrap_methods(name, _HELPER_METHODS, partial(_explaining_helper, dtype))
-
-
-_register()

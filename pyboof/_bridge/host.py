@@ -18,8 +18,7 @@ from pyboof._create import tensor, zeros
 from pyboof._jvm import jpype_internals
 from pyboof._jvm.native import _native
 from pyboof._jvm.process import life
-from pyboof._jvm.process.runtime import on_start
-from pyboof._sources.java import from_java, store_of
+from pyboof._sources.java import from_java
 from pyboof._tensor import Tensor, wrap
 
 Function = Callable[..., Any]
@@ -71,7 +70,7 @@ def _with_result_type(function: Function, java_type: str) -> Any:
     return results.handle(lambda *arguments: convert(function(*arguments)))
 
 
-def _with_copies(function: Function) -> Any:
+def _with_copies(function: Function, warns: bool) -> Any:
     """For a call in which the tensors that cannot be shared arrive as Java objects."""
     kinds = tuple(map(jpype.JClass, (*STOCK_CLASSES.values(), "pyboof.ArrowTensor")))
 
@@ -86,7 +85,7 @@ def _with_copies(function: Function) -> Any:
                 if (earlier := copies.putIfAbsent(item, index)) is not None:
                     arguments[index] = arguments[int(earlier)]
                 else:
-                    arguments[index] = stack.enter_context(borrowed(item, warn=True))
+                    arguments[index] = stack.enter_context(borrowed(item, warn=warns))
                     originals[id(arguments[index])] = item
             return results.to_java(function(*arguments), originals.get)
 
@@ -122,13 +121,6 @@ def _serve(service: str, *arguments: Any) -> Any:
     return _SERVICES[service](*arguments)
 
 
-def _install() -> None:
+def install() -> None:
+    _native.set_hooks(to_java=results.answer, to_exception=failures.to_exception)
     jpype.JClass("pyboof.internal.host.Host").install(results.handle(_serve))
-
-
-_native.set_hooks(
-    as_tensor=lambda shared: wrap(store_of(shared)),
-    to_java=results.answer,
-    to_exception=failures.to_exception,
-)
-on_start.append(_install)

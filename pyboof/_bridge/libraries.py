@@ -49,7 +49,7 @@ def _refuse_to_guess(parameter: Any, tensor: Tensor) -> Any:
     )
 
 
-def _register() -> None:
+def register() -> None:
     for stem, rank in (("Gray", 2), ("Interleaved", 3)):
         images = {dtype: f"{_IMAGES}{stem}{suffix}" for dtype, suffix in _SUFFIXES.items()}
         for dtype, name in images.items():
@@ -67,6 +67,3 @@ def _register() -> None:
         for name in ("MatrixRMaj", "Matrix1Row", "MatrixD1", "Matrix"):
             _accept(f"{_MATRICES}{letter}{name}", 2, {dtype: f"{_MATRICES}{letter}MatrixRMaj"})
         _accept(f"{_MATRICES}Matrix", 2, {dtype: f"{_MATRICES}{letter}MatrixRMaj"})
-
-
-_register()

@@ -6,7 +6,7 @@ import numpy as np
 
 from pyboof._core.dtypes import DType
 from pyboof._core.store import Source
-from pyboof._sources import arrow, dlpack, java, values
+from pyboof._sources import java, values
 from pyboof._sources.ndarrays import as_ndarray, from_ndarray
 
 _PLAIN_VALUES = (list, tuple, range, *values.SCALARS)
@@ -34,6 +34,8 @@ def find_source(
         return from_ndarray(data, dtype)
     if isinstance(data, _PLAIN_VALUES):
         return values.from_values(data, dtype)
+    from pyboof._sources import arrow, dlpack  # Slow to import.
+
     if arrow.is_arrow(data) and not _is_shaped_for_numpy(data, fill_null):
         return arrow.from_arrow(data, dtype, fill_null)
     if hasattr(data, "__dlpack__"):

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from pyboof._core import memory
 from pyboof._core.dtypes import Array
 from pyboof._core.store import Source
 from pyboof._jvm import Held
 from pyboof._jvm.jpype_internals import JavaObject
 from pyboof._jvm.native import _native
-from pyboof._jvm.sharing import buffers, objects
+from pyboof._jvm.sharing import objects
 from pyboof._jvm.sharing.objects import is_list
 from pyboof._stores.arrow import ArrowStore
 from pyboof._stores.heap import HeapStore
@@ -57,26 +56,6 @@ def _warn_once(reason: str) -> None:
         )
 
 
-def _from_buffer(place: buffers.Place, sharing_expected: bool) -> Source:
-    if isinstance(place.memory, np.ndarray):
-        whole = Source(ArrowStore(place.memory))
-    else:
-        whole = from_java(place.memory, sharing_expected)
-    end = place.start + place.length * place.dtype.itemsize
-    array = whole.store.array.view(np.uint8)[place.start : end].view(place.dtype)
-    if not place.dtype.isnative:
-        reason = (
-            "the buffer's byte order is not this machine's. "
-            "Make it from a ByteBuffer with order(ByteOrder.nativeOrder())."
-        )
-        if sharing_expected:
-            warnings.warn(f"this is a copy, since {reason}", RuntimeWarning, stacklevel=6)
-        return Source(ArrowStore(array), None, reason, True)
-    if place.writable and place.dtype == whole.store.dtype:
-        return whole._replace(store=whole.store.derive(array))
-    return whole._replace(store=ArrowStore(array if place.writable else memory.read_only(array)))
-
-
 def _other(data: Any, sharing_expected: bool) -> Source:
     if (parts := objects.parts_of(data)) is not None:
         # Copies, since views of many small arrays would hold too much of Java's heap in place.
@@ -85,8 +64,10 @@ def _other(data: Any, sharing_expected: bool) -> Source:
             raise ValueError(f"the Java array is ragged: its rows have shapes {sorted(shapes)}.")
         reason = "each of its rows or bands is a Java array of its own. Share them one by one."
         return Source(ArrowStore(np.array(rows)), None, reason, True)
-    if (place := buffers.place_of(data)) is not None:
-        return _from_buffer(place, sharing_expected)
+    from pyboof._sources import nio  # Slow to import.
+
+    if (source := nio.from_buffer(data, from_java, sharing_expected)) is not None:
+        return source
     if objects.is_vector(data):
         array, is_shared = objects.vector_elements(data)
         reason = "its bools are bit-packed, and a tensor's take a byte each."

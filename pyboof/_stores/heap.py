@@ -1,6 +1,5 @@
 """The "jvm" backend: a view of a Java array, which Java sees as a stock DeepBoof tensor."""
 
-import math
 from typing import ClassVar, NoReturn, Self
 
 from pyboof import _jvm
@@ -40,8 +39,8 @@ class HeapStore(_native.HeapView):
                 f'Use one of {", ".join(map(str, STOCK_CLASSES))}, or backend="arrow".'
             )
         cls.check_shape(shape)
-        flat: Self = heap.new_array(shape, math.prod(shape), dtype)
-        return flat if len(shape) == 1 else flat.derive(flat.array.reshape(shape))
+        store: Self = heap.new_array(shape, dtype)
+        return store
 
     @classmethod
     def adopt(cls, array: Array) -> ArrowStore | None:

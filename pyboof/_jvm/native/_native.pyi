@@ -34,14 +34,18 @@ def set_hooks(
     attach: Callable[[], object] = ...,  # Attaches this thread. Set last: it means "ready".
     make_room: Callable[[bool], None] = ...,  # Ends needless pins, of small arrays or of large.
     collect_java: Callable[[], object] = ...,
-    give: Any = ...,  # These five are methods of Outgoing.java and Incoming.java.
+    give: Any = ...,  # These six are methods of the Java package pyboof.internal.handoff.
     keep: Any = ...,
     fetch: Any = ...,
     stock_tensor: Any = ...,
     arrow_tensor: Any = ...,
+    new_array: Any = ...,
+    object_class: type = ...,  # JPype's base classes of objects and of arrays.
+    array_class: type = ...,
+    tensor_classes: tuple[type | None, ...] = ...,  # For a HeapView of each element type.
     heap_store: type[HeapView] = ...,  # The class of the views that `share` makes.
-    as_tensor: Callable[[Any], object] = ...,  # These three convert in a call from Java.
-    to_java: Callable[[Any, tuple[Any, ...], Held], Any] = ...,
+    as_tensor: Callable[[Any], object] = ...,  # Makes a Tensor of an ndarray from `share`.
+    to_java: Callable[[Any, tuple[Any, ...], Held], Any] = ...,  # These two answer Java's calls.
     to_exception: Callable[[BaseException], Any] = ...,
 ) -> None: ...
 def share(java_object: Any, /) -> Any:
@@ -51,8 +55,14 @@ def share(java_object: Any, /) -> Any:
     dtype and the reason, if they can only be copied; or None if the object has no elements.
     """
 
+def shared_tensor(data: object, /) -> Any:
+    """A Tensor, if this is a Java object other than an array and can be shared, and else None."""
+
+def new_array(element_type: int, shape: tuple[int, ...], /) -> Any:
+    """A HeapView of zeros in a new Java array, or None if the heap is too full."""
+
 def share_result(action: Callable[[], object], /) -> Any:
-    """The same for whatever the action has Java pass to `Outgoing.give`."""
+    """As `share`, for whatever the action has Java send."""
 
 def lend(array: Array, /) -> Any:
     """An ArrowTensor on an ndarray's memory, which lives until Java's collector lets go of it."""

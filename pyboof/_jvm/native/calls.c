@@ -15,11 +15,7 @@ static PyObject *unpack_object(JNIEnv *env, const jlong *words, jobject local) {
         }
         return wrapper;
     }
-    PyObject *shared = unpack_tensor(env, words, global);
-    PyObject *tensor =
-        shared == NULL ? NULL : PyObject_CallFunctionObjArgs(hooks.as_tensor, shared, NULL);
-    Py_XDECREF(shared);
-    return tensor;
+    return as_tensor(unpack_tensor(env, words, global), words[TYPE]);
 }
 
 static PyObject *unpack(JNIEnv *env, const jlong *words, jobjectArray objects, jsize index) {

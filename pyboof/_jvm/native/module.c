@@ -71,7 +71,9 @@ static PyObject *set_hooks(PyObject *module, PyObject *arguments, PyObject *keyw
         {"fetch", &hooks.fetch},               {"heap_store", &hooks.heap_store},
         {"stock_tensor", &hooks.stock_tensor}, {"arrow_tensor", &hooks.arrow_tensor},
         {"as_tensor", &hooks.as_tensor},       {"to_java", &hooks.to_java},
-        {"to_exception", &hooks.to_exception},
+        {"to_exception", &hooks.to_exception}, {"new_array", &hooks.new_array},
+        {"object_class", &hooks.object_class}, {"array_class", &hooks.array_class},
+        {"tensor_classes", &hooks.tensor_classes},
     };
     for (size_t i = 0; keywords != NULL && i < sizeof all / sizeof *all; i++) {
         PyObject *given = PyDict_GetItemString(keywords, all[i].name);

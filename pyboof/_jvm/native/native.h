@@ -36,7 +36,8 @@ typedef struct {
 /* What Python supplies once the JVM runs. _native.pyi describes each. */
 typedef struct {
     PyObject *attach, *require_jvm, *make_room, *collect_java;
-    PyObject *give, *keep, *fetch, *stock_tensor, *arrow_tensor;
+    PyObject *give, *keep, *fetch, *stock_tensor, *arrow_tensor, *new_array;
+    PyObject *object_class, *array_class, *tensor_classes;
     PyObject *heap_store, *as_tensor, *to_java, *to_exception;
 } Hooks;
 extern Hooks hooks;
@@ -122,6 +123,7 @@ extern PyMethodDef view_functions[];
 PyObject *exchange(Parcel *parcel, PyObject *method, PyObject *argument);
 PyObject *wrap_reference(jobject global);
 PyObject *unpack_tensor(JNIEnv *env, const jlong *words, jobject global);
+PyObject *as_tensor(PyObject *shared, jlong element_type);
 PyObject *text_from_java(JNIEnv *env, jstring text);
 void pack_layout(jlong *words, PyArrayObject *array);
 extern PyMethodDef parcel_functions[];

@@ -147,22 +147,81 @@ PyObject *unpack_tensor(JNIEnv *env, const jlong *words, jobject global) {
 }
 
 /* The method is passed by address, since the hooks are not set until the JVM has started. */
-static PyObject *receive(PyObject **method, PyObject *argument) {
+static PyObject *receive(Parcel *parcel, PyObject **method, PyObject *argument) {
     JNIEnv *env = env_or_raise();
-    Parcel parcel;
-    parcel.object = NULL;
-    parcel.words[KIND] = OBJECT;
-    PyObject *done = env == NULL ? NULL : exchange(&parcel, *method, argument);
+    parcel->object = NULL;
+    parcel->words[KIND] = OBJECT;
+    PyObject *done = env == NULL ? NULL : exchange(parcel, *method, argument);
     if (done == NULL) {
         return NULL;
     }
     Py_DECREF(done);
-    return unpack_tensor(env, parcel.words, parcel.object);
+    return unpack_tensor(env, parcel->words, parcel->object);
 }
 
-static PyObject *share(PyObject *module, PyObject *object) { return receive(&hooks.give, object); }
+static PyObject *share(PyObject *module, PyObject *object) {
+    Parcel parcel;
+    return receive(&parcel, &hooks.give, object);
+}
 
-static PyObject *share_result(PyObject *module, PyObject *action) { return receive(&action, NULL); }
+static PyObject *share_result(PyObject *module, PyObject *action) {
+    Parcel parcel;
+    return receive(&parcel, &action, NULL);
+}
+
+/* Takes over what unpack_tensor gave. For a HeapView this does what _tensor.wrap does, since a call
+ * into Python would be a fifth of the whole hand-off. */
+PyObject *as_tensor(PyObject *shared, jlong element_type) {
+    static PyObject *store_name, *names_name;
+    if (shared == NULL || Py_TYPE(shared) != (PyTypeObject *)hooks.heap_store) {
+        PyObject *tensor = shared ? PyObject_CallFunctionObjArgs(hooks.as_tensor, shared, NULL) : NULL;
+        Py_XDECREF(shared);
+        return tensor;
+    }
+    if (names_name == NULL && (store_name = PyUnicode_InternFromString("_store")) != NULL) {
+        names_name = PyUnicode_InternFromString("_names");
+    }
+    PyObject *kind = PyTuple_GetItem(hooks.tensor_classes, (Py_ssize_t)element_type);
+    PyObject *tensor = kind && names_name ? PyType_GenericAlloc((PyTypeObject *)kind, 0) : NULL;
+    if (tensor != NULL && (PyObject_GenericSetAttr(tensor, store_name, shared) < 0 ||
+                           PyObject_GenericSetAttr(tensor, names_name, Py_None) < 0)) {
+        Py_CLEAR(tensor);
+    }
+    Py_DECREF(shared);
+    return tensor;
+}
+
+static PyObject *shared_tensor(PyObject *module, PyObject *object) {
+    if (!PyObject_TypeCheck(object, (PyTypeObject *)hooks.object_class) ||
+        PyObject_TypeCheck(object, (PyTypeObject *)hooks.array_class)) {
+        Py_RETURN_NONE;
+    }
+    Parcel parcel;
+    PyObject *shared = receive(&parcel, &hooks.give, object);
+    if (shared != NULL && parcel.words[KIND] != HEAP && parcel.words[KIND] != NATIVE) {
+        Py_DECREF(shared);
+        Py_RETURN_NONE;
+    }
+    return shared == NULL ? NULL : as_tensor(shared, parcel.words[TYPE]);
+}
+
+static PyObject *new_array(PyObject *module, PyObject *arguments) {
+    Parcel parcel;
+    int element_type;
+    PyObject *shape;
+    if (!PyArg_ParseTuple(arguments, "iO!", &element_type, &PyTuple_Type, &shape)) {
+        return NULL;
+    }
+    parcel.words[TYPE] = element_type;
+    parcel.words[RANK] = PyTuple_Size(shape);
+    for (int axis = 0; axis < parcel.words[RANK] && axis < NPY_MAXDIMS; axis++) {
+        parcel.words[LENGTHS + axis] = PyLong_AsLongLong(PyTuple_GetItem(shape, axis));
+    }
+    if (parcel.words[RANK] > NPY_MAXDIMS) {
+        PyErr_SetString(PyExc_ValueError, "the shape has too many axes.");
+    }
+    return PyErr_Occurred() ? NULL : receive(&parcel, &hooks.new_array, NULL);
+}
 
 static PyObject *send_region(PyObject *module, PyObject *arguments) {
     PyArrayObject *array;
@@ -186,6 +245,8 @@ static PyObject *send_region(PyObject *module, PyObject *arguments) {
 
 PyMethodDef parcel_functions[] = {
     {"send_region", send_region, METH_VARARGS, NULL},
+    {"new_array", new_array, METH_VARARGS, NULL},
+    {"shared_tensor", shared_tensor, METH_O, NULL},
     {"share", share, METH_O, NULL},
     {"share_result", share_result, METH_O, NULL},
     {NULL, NULL, 0, NULL},

@@ -1,7 +1,6 @@
 """The installed jars, and the entries that users give."""
 
 import os
-import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -20,6 +19,8 @@ def jars() -> list[Path]:
 
 
 def version() -> str:
+    import zipfile  # Slow to import.
+
     with zipfile.ZipFile(OWN_JAR) as jar:
         return jar.read("pyboof/version.txt").decode().strip()
 

@@ -11,7 +11,7 @@ import jpype
 from pyboof._jvm import jpype_internals
 from pyboof._jvm.native import _native
 from pyboof._jvm.process import classpath as installed
-from pyboof._jvm.process import fork, launch, life, signals
+from pyboof._jvm.process import fork, life
 from pyboof._jvm.process.classpath import PathLike
 
 
@@ -53,6 +53,8 @@ def start(
     java_owns_process: bool = False,
 ) -> Runtime:
     """Where Java owns the process, it keeps its own signals, and decides when the process ends."""
+    from pyboof._jvm.process import launch, signals  # Slow to import.
+
     global _runtime
     for option in options:
         if not isinstance(option, str) or not option.startswith("-"):
@@ -73,6 +75,7 @@ def start(
             _extend_class_path(entries)
         if _runtime is None:
             _runtime = _connect(java_owns_process)
+            signals.leave_faults_to_the_jvm()
             if is_ours and not java_owns_process:
                 signals.route_ctrl_c()
         return _runtime
@@ -103,7 +106,6 @@ def _check_version() -> None:
 def _connect(java_owns_process: bool) -> Runtime:
     _check_version()
     jpype.JClass("pyboof.internal.handoff.Native").load(_native.__file__)
-    signals.leave_faults_to_the_jvm()
     connected = Runtime()
     outgoing = jpype.JClass("pyboof.internal.handoff.Outgoing")
     incoming = jpype.JClass("pyboof.internal.handoff.Incoming")
@@ -113,6 +115,7 @@ def _connect(java_owns_process: bool) -> Runtime:
         fetch=incoming.fetch,
         stock_tensor=incoming.stockTensor,
         arrow_tensor=incoming.arrowTensor,
+        new_array=jpype.JClass("pyboof.internal.handoff.NewArrays").give,
         collect_java=jpype.JClass("java.lang.System").gc,
         attach=jpype_internals.attach_thread,
     )

@@ -1,43 +1,27 @@
 """Room on Java's heap: new arrays, and ending the pins that nobody needs."""
 
-import functools
 import gc
 import time
 from typing import Any
 
-import jpype
-
-from pyboof._core.dtypes import DType
+from pyboof._core.dtypes import DTYPES, STOCK_CLASSES, DType
 from pyboof._jvm.native import _native
 from pyboof._jvm.process.runtime import java_class, runtime
 
-_PRIMITIVES = {
-    "float32": jpype.JFloat,
-    "float64": jpype.JDouble,
-    "int32": jpype.JInt,
-    "int64": jpype.JLong,
-    "uint8": jpype.JByte,
-}
+_ORDINALS = {dtype: DTYPES.index(dtype) for dtype in STOCK_CLASSES}
 _RELEASE_SECONDS = 0.1
 
 
-@functools.cache
-def _maker(dtype: DType) -> Any:
-    give = java_class("pyboof.internal.handoff.NewArrays").give
-    return functools.partial(give, _PRIMITIVES[dtype.name].class_, dtype.itemsize)
-
-
-def new_array(shape: tuple[int, ...], length: int, dtype: DType) -> Any:
-    """A flat view of a new Java array of zeros. `shape` is for the error."""
+def new_array(shape: tuple[int, ...], dtype: DType) -> Any:
+    """A view of all of a new Java array of zeros."""
     jvm = runtime()
     if jvm.refusal is not None:
         raise RuntimeError(f'the "jvm" backend is not available: {jvm.refusal}')
-    make = functools.partial(_maker(dtype), length)
-    if (view := _native.share_result(make)) is None:
+    if (view := _native.new_array(_ORDINALS[dtype], shape)) is None:
         gc.collect()
         _native.drop_idle_pins()
         _collect_java()
-        if (view := _native.share_result(make)) is None:
+        if (view := _native.new_array(_ORDINALS[dtype], shape)) is None:
             raise MemoryError(
                 f"the Java heap of {jvm.machine.heap_bytes >> 20} MiB has no room for a "
                 f"{dtype} tensor of shape {shape}. Drop tensors and views that you no longer "

@@ -140,7 +140,7 @@ public final class Python {
                 arguments[i] = python.keywords.isEmpty() ? python.object : python.withKeywordsBound();
             }
         }
-        return Host.call(target, arguments, originals);
+        return Host.call(target, arguments, originals, true);
     }
 
     /** This function as Python code sees it when it is passed as an argument. */

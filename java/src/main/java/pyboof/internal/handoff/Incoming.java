@@ -15,7 +15,6 @@ import pyboof.internal.stock.StockType;
 
 /** Makes Java objects from the parcel that the native module has left waiting on this thread. */
 public final class Incoming {
-    private static final ElementType[] TYPES = ElementType.values();
     private static final ThreadLocal<long[]> WORDS = ThreadLocal.withInitial(() -> new long[Parcel.MOST_WORDS]);
 
     private Incoming() {
@@ -26,7 +25,7 @@ public final class Incoming {
         return Native.take(null);
     }
 
-    private static Parcel take() {
+    static Parcel take() {
         long[] words = WORDS.get();
         return new Parcel(words, Native.take(words));
     }
@@ -42,7 +41,7 @@ public final class Incoming {
     public static Tensor<?> stockTensorIfOf(int typeOrdinal) {
         Parcel parcel = take();
         StockType type = StockType.of(parcel.object());
-        return type != null && type.element == TYPES[typeOrdinal] ? headerOn(parcel).tensor() : null;
+        return type != null && type.element.ordinal() == typeOrdinal ? headerOn(parcel).tensor() : null;
     }
 
     private static Header headerOn(Parcel parcel) {
@@ -55,7 +54,7 @@ public final class Incoming {
         Parcel parcel = take();
         long[] words = parcel.words();
         Layout layout = new Layout(parcel.shape(), parcel.strides(), words[Parcel.OFFSET]);
-        ElementType type = TYPES[(int) words[Parcel.TYPE]];
+        ElementType type = parcel.type();
         return Kind.view(kind, new Region(parcel.object(), type, layout, words[Parcel.READ_ONLY] != 0));
     }
 
@@ -68,7 +67,7 @@ public final class Incoming {
         long[] words = parcel.words();
         int[] shape = parcel.shape();
         long[] strides = parcel.strides();
-        ElementType type = TYPES[(int) words[Parcel.TYPE]];
+        ElementType type = parcel.type();
         Layout fromFirst = new Layout(shape, strides, 0);
         long before = -Region.reach(fromFirst, false);
         long count = fromFirst.size() == 0 ? 0 : before + Region.reach(fromFirst, true) + 1;

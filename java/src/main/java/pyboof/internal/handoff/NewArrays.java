@@ -4,10 +4,15 @@ import java.lang.ref.WeakReference;
 import java.lang.reflect.Array;
 import java.util.ArrayDeque;
 import java.util.Collections;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import pyboof.ElementType;
+import pyboof.internal.memory.Layout;
 import pyboof.internal.pins.Machine;
 import pyboof.internal.pins.RegionCounts;
+import pyboof.internal.stock.StockType;
 
 /**
  * Makes the arrays of Python's new "jvm" tensors.
@@ -35,17 +40,30 @@ public final class NewArrays {
     }
 
     private static final Map<Size, Spares> SPARES = new HashMap<>();
+    private static final AtomicLong UNCHECKED_BYTES = new AtomicLong();
+    private static final Map<ElementType, Class<?>> PRIMITIVES = new EnumMap<>(ElementType.class);
+
+    static {
+        for (StockType type : StockType.values()) {
+            PRIMITIVES.put(type.element, type.primitive);
+        }
+    }
 
     private NewArrays() {
     }
 
-    /** Sends Python a new array of zeros, or nothing if the heap is too full. */
-    public static void give(Class<?> primitive, int width, int length) {
-        Size size = new Size(primitive, length, (long) length * width + ARRAY_HEADER_BYTES);
+    /** Sends Python zeros of the waiting parcel's type and shape, or nothing if the heap is too full. */
+    public static void give() {
         try {
+            Parcel request = Incoming.take();
+            ElementType type = request.type();
+            Layout layout = Layout.rowMajor(request.shape(), 0);
+            int length = Math.toIntExact(layout.size());
+            Size size = new Size(PRIMITIVES.get(type), length, (long) length * type.byteSize() + ARRAY_HEADER_BYTES);
             if (hasRoom(size.bytes())) {
                 boolean isSmall = size.bytes() <= BATCH_BYTES / 32;
-                Outgoing.give(isSmall ? small(size) : Array.newInstance(primitive, length));
+                Object array = isSmall ? small(size) : Array.newInstance(size.primitive(), length);
+                Parcel.elements(Parcel.HEAP, array, type, false, layout, 0, length).send();
             }
         } catch (OutOfMemoryError full) {
             dropSpares();
@@ -53,7 +71,12 @@ public final class NewArrays {
     }
 
     private static boolean hasRoom(long bytes) {
+        // Asking the JVM takes longer than making a small array.
+        if (UNCHECKED_BYTES.addAndGet(bytes) < RESERVE / 8) {
+            return true;
+        }
         if (freeAfter(bytes) >= RESERVE) {
+            UNCHECKED_BYTES.set(0);
             return true;
         }
         dropSpares();

@@ -49,6 +49,8 @@ record Parcel(long[] words, Object object) {
     /** The answer of a call that came too late, or ended too late, because Python is exiting. */
     static final int NO_PYTHON = 13;
 
+    private static final ElementType[] TYPES = ElementType.values();
+
     static Parcel plain(int kind, long value, Object object) {
         return new Parcel(new long[] {kind, value}, object);
     }
@@ -72,6 +74,10 @@ record Parcel(long[] words, Object object) {
 
     int kind() {
         return (int) words[KIND];
+    }
+
+    ElementType type() {
+        return TYPES[(int) words[TYPE]];
     }
 
     int[] shape() {

@@ -97,14 +97,14 @@ public final class Host {
     }
 
     /** Calls a Python object on this thread, with copies of any tensors that cannot be shared. */
-    public static Object call(Handle callee, Object[] arguments, Object[] originals) {
+    public static Object call(Handle callee, Object[] arguments, Object[] originals, boolean warnsOfCopies) {
         Object result = callee.call(arguments, originals, NEEDS_COPY);
         if (result != NEEDS_COPY) {
             return result;
         }
         Object[] kept = Arrays.stream(arguments)
                 .map(argument -> Handle.needsCopy(argument) ? new Handle.Unconverted(argument) : argument).toArray();
-        return ((Handle) serve("with_copies", callee)).call(kept, originals, null);
+        return ((Handle) serve("with_copies", callee, warnsOfCopies)).call(kept, originals, null);
     }
 
     /** The version of this jar, which that of the Python package must equal. */

@@ -33,7 +33,7 @@ public final class HostLayer<T extends Tensor<T>> extends BaseFunction<T> {
     @Override
     public void _forward(T input, T output) {
         Object[] arguments = {type.cast(input), type.cast(output)};
-        Host.call(body, arguments, arguments);
+        Host.call(body, arguments, arguments, false);
     }
 
     @Override

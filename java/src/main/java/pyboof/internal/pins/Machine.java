@@ -27,6 +27,7 @@ public record Machine(Runtime.Version version, String collector, boolean checksJ
     private static final Map<String, Integer> FIRST_UPDATE = Map.of(
             "G1 25", 3,
             "Shenandoah 17", 15,
+            "Shenandoah 21", 10,
             "Shenandoah 25", 3);
     private static final int HEAP_SHARE_OF_PINNED_REGIONS = 4;
     private static final Machine CURRENT = inspect();
@@ -46,7 +47,7 @@ public record Machine(Runtime.Version version, String collector, boolean checksJ
         }
         return "Java " + release() + " with the " + collector + " collector is not known to keep a pinned array in "
                 + "place without hanging. Run Java 25.0.3 or a later 25 with -XX:+UseG1GC, as pyboof's bundled Java "
-                + "does by default, or Java 17.0.15 or a later 17 with -XX:+UseShenandoahGC.";
+                + "does by default, or -XX:+UseShenandoahGC on Java 17 from 17.0.15, or on 21 from 21.0.10.";
     }
 
     /** The version as three numbers. */
