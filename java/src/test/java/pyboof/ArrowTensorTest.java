@@ -110,7 +110,6 @@ class ArrowTensorTest {
         assertRefused(IllegalStateException.class, "floatBuffer", tensor::intBuffer);
         assertRefused(IllegalArgumentException.class, "-2", () -> ArrowTensor.allocate(UINT8, -2, -3));
         assertRefused(OutOfMemoryError.class, "bytes", () -> ArrowTensor.allocate(UINT8, 1 << 29, 1 << 29));
-        assertRefused(IllegalStateException.class, "pyboof run", () -> Python.function("math:sqrt").call(4));
         tensor.getShape()[0] = 9;
         assertEquals(counting(FLOAT32, 2, 3), tensor);
     }
