@@ -104,7 +104,8 @@ public final class Calls {
         stock.d[0] = 1;
         same(canPin ? 1.0 : 8.0, seen.getDouble(0, 0));
         Python abs = Python.function("builtins:abs");
-        same(List.of(3, 3f, 3L), List.of(abs.callAs(int.class, -3), abs.callAs(Float.class, 3), abs.callAs(long.class, 3.0)));
+        same(List.of(3, 3f, 3L),
+                List.of(abs.callAs(int.class, -3), abs.callAs(Float.class, 3), abs.callAs(long.class, 3.0)));
         for (Object tooMuch : List.of(2.5, 1L << 40)) {
             failure(ClassCastException.class, () -> abs.callAs(Integer.class, tooMuch));
         }
@@ -135,7 +136,8 @@ public final class Calls {
 
     private static void exceptions() {
         PythonException error = failure(PythonException.class, () -> hosted("parse").call("x"));
-        same(List.of("LookupError", NumberFormatException.class), List.of(error.pythonType(), error.getCause().getClass()));
+        same(List.of("LookupError", NumberFormatException.class),
+                List.of(error.pythonType(), error.getCause().getClass()));
         IllegalStateException own = new IllegalStateException();
         Runnable thrower = () -> {
             throw own;
@@ -148,7 +150,8 @@ public final class Calls {
         for (long stack : new long[] {0, 300 << 10}) {
             FutureTask<Object> task = new FutureTask<>(() -> {
                 for (String kind : List.of("plain", "map", "sorted", "regex", "ufunc", "json", "repr")) {
-                    same("RecursionError", failure(PythonException.class, () -> hosted("recurse").call(kind)).pythonType());
+                    same("RecursionError",
+                            failure(PythonException.class, () -> hosted("recurse").call(kind)).pythonType());
                 }
                 failure(PythonException.class, Calls::backAndForth);
                 return hosted("depth").call(stack == 0 ? 300 : 30);

@@ -100,7 +100,8 @@ public final class Handle {
             case Parcel.ARGUMENT -> originals[(int) value];
             case Parcel.INVALID -> throw object instanceof RuntimeException error ? error
                     : new PythonException("Python raised an exception, and had no memory or stack left to say which.");
-            case Parcel.NO_STACK -> throw new StackOverflowError("this thread has too little stack left to run Python.");
+            case Parcel.NO_STACK ->
+                    throw new StackOverflowError("this thread has too little stack left to run Python.");
             case Parcel.NO_PYTHON -> throw afterExit();
             default -> object;
         };

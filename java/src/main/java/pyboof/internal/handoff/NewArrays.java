@@ -28,7 +28,8 @@ public final class NewArrays {
     private static final int MOST_SIZES = 1024;
     private static final int ARRAY_HEADER_BYTES = 16;
     /** With less than this free, the JVM does little but collect, and its own threads start to fail. */
-    private static final long RESERVE = Math.max(4 * MACHINE.regionBytes(), Math.min(MACHINE.heapBytes() / 32, 64 << 20));
+    private static final long RESERVE =
+            Math.max(4 * MACHINE.regionBytes(), Math.min(MACHINE.heapBytes() / 32, 64 << 20));
 
     private record Size(Class<?> primitive, int length, long bytes) {
     }
@@ -126,7 +127,8 @@ public final class NewArrays {
         SPARES.forEach((size, spares) -> {
             int missing = (int) Math.ceil(spares.demand * share) - spares.arrays.size();
             if (missing > 0) {
-                Collections.addAll(spares.arrays, (Object[]) Array.newInstance(size.primitive(), missing, size.length()));
+                Object[] made = (Object[]) Array.newInstance(size.primitive(), missing, size.length());
+                Collections.addAll(spares.arrays, made);
             }
         });
     }

@@ -105,7 +105,8 @@ public final class Outgoing {
         }
         ArrowTensor flat = source.reshape(-1);
         for (int i = 0; i < runs.length; i += 2) {
-            Stock run = new Stock(whole.type(), whole.array(), whole.start() + runs[i], new int[] {runs[i + 1] - runs[i]});
+            int[] shape = {runs[i + 1] - runs[i]};
+            Stock run = new Stock(whole.type(), whole.array(), whole.start() + runs[i], shape);
             run.copy(View.of(flat.slice(0, runs[i], runs[i + 1])), false);
         }
     }

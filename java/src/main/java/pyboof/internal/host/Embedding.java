@@ -76,7 +76,8 @@ public final class Embedding {
             Native.load(python.nativeModule());
         } catch (UnsatisfiedLinkError error) {
             throw new IllegalStateException("cannot load pyboof's native code: " + error.getMessage() + ". A process "
-                    + "has one Python, so applications that share a JVM must share one class loader for pyboof.", error);
+                    + "has one Python, so applications that share a JVM must share one class loader for pyboof.",
+                    error);
         } catch (IllegalCallerException error) {
             throw new IllegalStateException("Java denies pyboof native access. Run it with: "
                     + "--enable-native-access=ALL-UNNAMED, and on the module path add ,pyboof", error);

@@ -67,7 +67,8 @@ record Interpreter(String executable, String libpython, String joinLibrary, Stri
                     + Host.version() + ", and the two must match. Install that with: " + install);
         }
         if (!facts.containsKey("module")) {
-            throw new IllegalStateException(command + " cannot import pyboof. Install it again with: " + install + said);
+            throw new IllegalStateException(
+                    command + " cannot import pyboof. Install it again with: " + install + said);
         }
         if (!facts.containsKey("libpython")) {
             String name = "libpython" + facts.get("python");

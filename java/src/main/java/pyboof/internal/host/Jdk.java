@@ -48,7 +48,8 @@ public final class Jdk {
 
     /** The array under a heap buffer, which may be read-only or a view of a ByteBuffer, or null. */
     public static Object arrayUnder(Buffer buffer) {
-        return access(() -> TRUSTED.findVirtual(Buffer.class, "base", MethodType.methodType(Object.class)).invoke(buffer));
+        return access(() ->
+                TRUSTED.findVirtual(Buffer.class, "base", MethodType.methodType(Object.class)).invoke(buffer));
     }
 
     /** How many bytes into its array a heap buffer starts, given another that wraps all of that array. */

@@ -16,7 +16,8 @@ public final class Launcher {
     /** The class that a jar's manifest names. This also opens the packages that the manifest asks for. */
     public static String mainClassOf(String jar) throws IOException {
         try (JarFile file = new JarFile(jar)) {
-            Attributes manifest = file.getManifest() == null ? new Attributes() : file.getManifest().getMainAttributes();
+            Attributes manifest =
+                    file.getManifest() == null ? new Attributes() : file.getManifest().getMainAttributes();
             String name = manifest.getValue(Attributes.Name.MAIN_CLASS);
             if (name == null) {
                 throw new IOException("its manifest has no Main-Class. Use --classpath, and name the class.");

@@ -26,7 +26,10 @@ public abstract class Kind {
                 if (Planar.is(type)) {
                     return new Planar(type);
                 }
-                return Image.is(type) ? new Image(type) : type.getSuperclass() == null ? null : get(type.getSuperclass());
+                if (Image.is(type)) {
+                    return new Image(type);
+                }
+                return type.getSuperclass() == null ? null : get(type.getSuperclass());
             } catch (ReflectiveOperationException error) {
                 throw new IllegalArgumentException(type.getName() + " is not as pyboof knows it: " + error, error);
             }

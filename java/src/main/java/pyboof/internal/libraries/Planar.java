@@ -61,7 +61,8 @@ final class Planar extends Kind {
         Class<?> gray = Class.forName(Image.PACKAGE + "Gray" + suffixOf(region.type()), true, type.getClassLoader());
         Object planar = type.getConstructor(Class.class, int.class).newInstance(gray, region.length(0));
         for (int i = 0; i < region.length(0); i++) {
-            Object band = view(gray, new Region(region.array(), region.type(), region.layout().select(0, i), region.readOnly()));
+            Region plane = new Region(region.array(), region.type(), region.layout().select(0, i), region.readOnly());
+            Object band = view(gray, plane);
             Array.set(bands.get(planar), i, band);
             field("stride").setInt(planar, field("stride").getInt(band));
         }
