@@ -1,9 +1,11 @@
 """What Python does for Java: the other end of Host.java."""
 
 import contextlib
+import functools
 import pkgutil
 import shutil
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -24,16 +26,27 @@ from pyboof._tensor import Tensor, wrap
 Function = Callable[..., Any]
 
 
+@functools.cache
+def _warn_of_copies_once(reason: str) -> None:
+    warnings.warn(
+        f"Java's tensors are being copied in for each call, and their changes back: {reason}",
+        RuntimeWarning,
+        stacklevel=1,  # The caller is in Java.
+    )
+
+
 @contextlib.contextmanager
 def borrowed(java_tensor: Any, *, warn: bool = False) -> Iterator[Tensor]:
     """A Java tensor for the length of a call: shared, or else copied in and, if changed, back."""
-    source = from_java(java_tensor, warn)
+    source = from_java(java_tensor, sharing_expected=False)
     shared = wrap(source.store)
     if source.unshared is None:
         yield shared
         return
     if type(java_tensor).__name__ == "pyboof.ArrowTensor":
         raise ValueError(source.unshared)
+    if warn:
+        _warn_of_copies_once(source.unshared)
     # Bits and not values are compared, since NaN differs from itself and -0.0 does not from 0.0.
     bits = shared.to_numpy().reshape(-1).view(f"u{shared.dtype.itemsize}")
     before = bits.copy()

@@ -62,6 +62,8 @@ def to_java(value: Any, original_of: Callable[[int], Any]) -> Any:
         return value.to_java() if original is None else original
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, jpype.JClass):
+        return value.class_
     if value is None or isinstance(value, jpype.JObject | str | bool | int | float):
         return jpype.JObject(value, jpype.JObject)
     if isinstance(value, Mapping):

@@ -115,6 +115,7 @@ public final class Calls {
     }
 
     private static void objects() throws InterruptedException {
+        same(Calls.class, Python.function("jpype:JClass").call("Calls"));
         Python model = (Python) hosted("Model").call();
         Python.function("builtins:setattr").call(model, "size", 3);
         same(new float[] {3, 6, 9, 12}, model.attribute("predict").callAs(Tensor_F32.class, counting()).d);
