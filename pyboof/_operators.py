@@ -1,7 +1,7 @@
 """Arithmetic and comparisons, which NumPy's ufuncs carry out on a tensor's own memory."""
 
 import numbers
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -85,4 +85,14 @@ class Operand(Exporter, NDArrayOperatorsMixin):
         return _unwrapped(value) in self._store.array
 
     def __bool__(self) -> bool:
-        return bool(self._store.array)
+        if (array := self._store.array).size != 1:
+            raise ValueError(
+                f"the truth value of a tensor of shape {array.shape} is ambiguous. "
+                "Use numpy.any(t), numpy.all(t) or t.size."
+            )
+        return bool(array)
+
+    def __trunc__(self) -> NoReturn:
+        # Without this, int() would read the bytes as digits. With __int__ or __float__, JPype
+        # would take any tensor for a number, and could no longer choose among overloads.
+        raise TypeError("a tensor is not a number. Read an element with get(0).")

@@ -34,8 +34,9 @@ class Tensor(Operand):
     (7.0, 7.0)
     """
 
-    __slots__ = ("__weakref__", "_grad")
+    __slots__ = ("__weakref__", "_grad", "_in_library")
     _grad: "Tensor"
+    _in_library: Any  # The image or matrix that it was last passed to Java as.
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError("make a Tensor with pyboof.tensor, pyboof.zeros or pyboof.load.")

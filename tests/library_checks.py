@@ -92,6 +92,11 @@ def test_matrices(letter, dtype):
     java(f"org.ejml.dense.row.CommonOps_{letter}DRM").mult(matrix, right, out)
     collect()
     assert_same(out, counting((2, 3), dtype) @ counting((3, 2), dtype))
+    operations = java(f"org.ejml.dense.row.CommonOps_{letter}DRM")
+    with pytest.raises(java("java.lang.IllegalArgumentException"), match="same instance"):
+        operations.mult(out, out, out)
+    operations.transpose(right)  # This changes the shape of the matrix that it was given.
+    assert operations.sumRows(right, None).numRows == 3
     for part in (right[1:], right[:2], right.T):
         with pytest.raises(TypeError, match=r"whole array.*copy\(\)"):
             part.to_java(type(matrix))

@@ -201,3 +201,9 @@ def test_names_follow_their_axes(backend):
     assert tensor.transpose(1, -1, 0).dim_names == ("h", "w", "n")
     assert tensor[[1, 0]].dim_names == tensor[..., [2]].dim_names == ("n", "h", "w")
     assert tensor[0, :, [1, 2]].dim_names is tensor[tensor > 3].dim_names is None
+
+
+@pytest.mark.filterwarnings("ignore:The delegation of int")
+def test_int_does_not_read_a_tensors_bytes_as_digits():
+    with pytest.raises(TypeError, match=r"get\(0\)"):
+        int(pb.tensor([ord("7")], "uint8"))

@@ -74,6 +74,13 @@ def test_a_call_that_keeps_the_gil_cannot_hang_the_exit():
     assert run([*java(), *classpath(), "Service", "gil"], code=3, timeout=60, **OWN).stderr == ""
 
 
+def test_open_files_are_flushed_at_exit_whatever_modules_lie_nearby(tmp_path):
+    (tmp_path / "random.py").write_text("raise SystemExit('not the standard one')")
+    (tmp_path / "mine.py").write_text("log = open('log.txt', 'w')\ndef note(t): log.write('kept')")
+    run([*java(), *classpath(), "Program", "call", "mine:note"], cwd=tmp_path, **OWN)
+    assert (tmp_path / "log.txt").read_text() == "kept"
+
+
 def prefixes(*interpreters, options=(), **variables):
     command = [*java(), *options, *classpath(), "Service", "prefix", *interpreters]
     return run(command, **variables).stdout.splitlines()
@@ -114,7 +121,7 @@ def test_a_python_that_is_unfit_gives_the_fix_and_another_can_follow(tmp_path):
 def test_the_first_setting_that_is_present_chooses_the_interpreter():
     settings = {"PYBOOF_PYTHON": "/variable", "VIRTUAL_ENV": "/environment", "PATH": "/nowhere"}
     assert "run /property." in prefixes(options=["-Dpyboof.python=/property"], **settings)[0]
-    assert "run /variable." in prefixes(**settings)[0]
+    assert "PYBOOF_PYTHON chose this Python: cannot run /variable." in prefixes(**settings)[0]
     settings["PYBOOF_PYTHON"] = ""
     assert "run /environment/bin/python." in prefixes(**settings)[0]
     settings["VIRTUAL_ENV"] = ""

@@ -1,6 +1,7 @@
 """What must never hang, crash or end the process. Each case is a process of its own."""
 
 import shutil
+import signal
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -77,8 +78,40 @@ def test_ctrl_c_after_the_handler_was_restored_and_in_a_child():
             press_ctrl_c(0.5)
             java("java.util.concurrent.CountDownLatch")(1).await_()
         java("java.lang.Thread").sleep(1)  # No interrupt is left over.
+        seconds = java("java.util.concurrent.TimeUnit").SECONDS
+        later = java("java.util.concurrent.CompletableFuture")().completeOnTimeout(1, 2, seconds)
+        with pytest.raises(KeyboardInterrupt):
+            press_ctrl_c(0.3)
+            later.join()  # This wait cannot be interrupted.
+            time.sleep(50)
+        java("java.lang.Thread").sleep(1)
     """
     assert run_script(source, timeout=60).stderr == ""
+
+
+def test_ctrl_c_ends_an_exit_that_waits_for_a_java_thread():
+    source = """
+        import atexit, signal
+        atexit.register(os.kill, os.getpid(), signal.SIGINT)
+        pb.start_jvm()
+        java("java.util.concurrent.Executors").newFixedThreadPool(1).prestartCoreThread()
+        print("said")
+    """
+    assert run_script(source, code=-signal.SIGINT, timeout=60).stdout == "said\n"
+
+
+def test_objects_that_java_has_dropped_do_not_pile_up():
+    source = """
+        class Result:
+            def __init__(self):
+                self.values = np.ones(16 << 20, "uint8")
+        pb.start_jvm()
+        make, before = java("pyboof.Python").function("__main__:Result"), memory_mib("VmHWM")
+        for _ in range(100):
+            make.call()
+        assert memory_mib("VmHWM") - before < 1000
+    """
+    run_script(source)
 
 
 DAEMONS = {

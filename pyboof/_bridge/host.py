@@ -20,6 +20,7 @@ from pyboof._create import tensor, zeros
 from pyboof._jvm import jpype_internals
 from pyboof._jvm.native import _native
 from pyboof._jvm.process import life
+from pyboof._jvm.sharing.handles import handle
 from pyboof._sources.java import from_java
 from pyboof._tensor import Tensor, wrap
 
@@ -67,7 +68,7 @@ def _function(name: str) -> Any:
     function = pkgutil.resolve_name(name)
     if not callable(function):
         raise TypeError(f"{name} is a {type(function).__name__}, which cannot be called.")
-    return results.handle(function)
+    return handle(function)
 
 
 def _with_keywords(function: Function, *names: str) -> Any:
@@ -75,12 +76,12 @@ def _with_keywords(function: Function, *names: str) -> Any:
         split = len(arguments) - len(names)
         return function(*arguments[:split], **dict(zip(names, arguments[split:], strict=True)))
 
-    return results.handle(call)
+    return handle(call)
 
 
 def _with_result_type(function: Function, java_type: str) -> Any:
     convert = results.converter_to(java_type)
-    return results.handle(lambda *arguments: convert(function(*arguments)))
+    return handle(lambda *arguments: convert(function(*arguments)))
 
 
 def _with_copies(function: Function, warns: bool) -> Any:
@@ -102,7 +103,7 @@ def _with_copies(function: Function, warns: bool) -> Any:
                     originals[id(arguments[index])] = item
             return results.to_java(function(*arguments), originals.get)
 
-    return results.handle(call)
+    return handle(call)
 
 
 def _is_interpreter(choice: str) -> bool:
@@ -117,7 +118,7 @@ def _is_interpreter(choice: str) -> bool:
 
 _SERVICES: dict[str, Function] = {
     "function": _function,
-    "attribute": lambda owner, name: results.handle(getattr(owner, name)),
+    "attribute": lambda owner, name: handle(getattr(owner, name)),
     "with_keywords": _with_keywords,
     "with_result_type": _with_result_type,
     "with_copies": _with_copies,
@@ -136,4 +137,4 @@ def _serve(service: str, *arguments: Any) -> Any:
 
 def install() -> None:
     _native.set_hooks(to_java=results.answer, to_exception=failures.to_exception)
-    jpype.JClass("pyboof.internal.host.Host").install(results.handle(_serve))
+    jpype.JClass("pyboof.internal.host.Host").install(handle(_serve))

@@ -1,9 +1,11 @@
 """Lets a Tensor be passed straight to a parameter of one of BoofCV's or EJML's types."""
 
+import contextlib
 from typing import Any
 
 import jpype
 
+from pyboof._create import tensor
 from pyboof._tensor import Tensor
 
 _IMAGES, _MATRICES = "boofcv.struct.image.", "org.ejml.data."
@@ -32,11 +34,26 @@ class _Fitting(type):
         )
 
 
+def _as_one_object(given: Tensor, kind: str) -> Any:
+    """The same object each time, unless Java has changed it.
+
+    Both libraries compare objects to find out whether an output is also an input.
+    """
+    last = getattr(given, "_in_library", None)
+    if last is not None and type(last).__name__ == kind:
+        with contextlib.suppress(TypeError, ValueError):
+            theirs = tensor(last, copy=False).to_numpy()
+            if theirs.__array_interface__ == given.to_numpy().__array_interface__:
+                return last
+    given._in_library = given.to_java(kind)
+    return given._in_library
+
+
 def _accept(parameter: str, rank: int, classes: dict[str, str]) -> None:
     """`classes` has the Java class that a tensor of each dtype becomes."""
     fitting = _Fitting("Tensor", (), {"rank": rank, "classes": classes})
     jpype.JConversion(parameter, instanceof=fitting)(
-        lambda _, tensor: tensor.to_java(classes[tensor.dtype.name])
+        lambda _, given: _as_one_object(given, classes[given.dtype.name])
     )
 
 

@@ -12,7 +12,7 @@ from pyboof import _jvm
 from pyboof._core.dtypes import DTYPES, STOCK_CLASSES, DType
 from pyboof._create import tensor
 from pyboof._jvm.native import _native
-from pyboof._jvm.sharing import kinds
+from pyboof._jvm.sharing import handles, kinds
 from pyboof._tensor import Tensor
 
 _ARRAY_PROTOCOLS = (
@@ -29,18 +29,15 @@ _ARRAY_TYPES = {
     "long[]": (jpype.JLong, "int64"),
     "boolean[]": (jpype.JBoolean, "bool"),
 }
+_OTHER_SIGN = {"uint8": ["int8"], "int16": ["uint16"]}
 
 _class = functools.cache(jpype.JClass)
 
 
-def handle(value: object) -> Any:
-    """A Handle.java, which keeps the value alive."""
-    return _class("pyboof.internal.handoff.Handle")(_native.new_handle(value))
-
-
 def _python_object(value: object) -> Any:
+    handles.collect_if_memory_has_grown()
     description = f"a Python {type(value).__name__}"
-    return _class("pyboof.internal.host.Host").object(handle(value), description)
+    return _class("pyboof.internal.host.Host").object(handles.handle(value), description)
 
 
 def _is_array_like(value: Any) -> bool:
@@ -55,15 +52,26 @@ def _is_array_like(value: Any) -> bool:
         return False
 
 
+def _java_tensor(values: Tensor) -> Any:
+    """A stock tensor has no strides and no rank 0, so such a view is an ArrowTensor."""
+    if values._store.fits_stock_layers:
+        array = values._store.array
+        if not (array.ndim and array.flags.c_contiguous):
+            return _jvm.lend(values.to_numpy()).get()
+    return values.to_java()
+
+
 def to_java(value: Any, original_of: Callable[[int], Any]) -> Any:
     """`original_of` takes a tensor's id, and gives the Java object that it came from, or None."""
     if isinstance(value, Tensor):
         original = original_of(id(value))
-        return value.to_java() if original is None else original
+        return _java_tensor(value) if original is None else original
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, jpype.JClass):
         return value.class_
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        return _class("java.math.BigInteger")(f"{value:x}", 16)
     if value is None or isinstance(value, jpype.JObject | str | bool | int | float):
         return jpype.JObject(value, jpype.JObject)
     if isinstance(value, Mapping):
@@ -78,7 +86,7 @@ def to_java(value: Any, original_of: Callable[[int], Any]) -> Any:
         return items
     if _is_array_like(value):
         with contextlib.suppress(TypeError, ValueError):  # As for a table, or an array of text.
-            return tensor(value).to_java()
+            return _java_tensor(tensor(value))
     return _python_object(value)
 
 
@@ -94,8 +102,23 @@ def answer(value: Any, arguments: tuple[Any, ...], originals: _native.Held) -> A
     return to_java(value, original_of)
 
 
-def _as_stock(value: Any, dtype: DType) -> Any:
+def _fitting(value: Any, *dtypes: DType | str) -> Tensor:
+    """The value as a tensor, unless a cast to the first dtype would wrap an integer around."""
     values = tensor(value)
+    if np.dtype(dtypes[0]).kind not in "iu" or np.can_cast(values.dtype, dtypes[0]):
+        return values
+    limits = [np.iinfo(dtype) for dtype in dtypes]
+    least, most = min(each.min for each in limits), max(each.max for each in limits)
+    for extreme in (np.min(values, initial=0).item(), np.max(values, initial=0).item()):
+        if not least - 1 < extreme < most + 1:
+            raise OverflowError(
+                f"the result holds {extreme}, which {dtypes[0]} cannot. Ask for a wider type."
+            )
+    return values
+
+
+def _as_stock(value: Any, dtype: DType) -> Any:
+    values = _fitting(value, dtype)
     values = values if values.ndim else values.reshape(1)
     array = values.to_numpy()
     if _jvm.runtime().refusal is not None:
@@ -120,7 +143,8 @@ def _as_arrow_tensor(value: Any) -> Any:
 
 
 def _as_array(value: Any, primitive: Any, dtype: str) -> Any:
-    values = tensor(value)
+    # Java's bytes and shorts stand for signed and unsigned values alike.
+    values = _fitting(value, dtype, *_OTHER_SIGN.get(dtype, ()))
     with contextlib.suppress(TypeError):  # Unless it is all of such an array.
         return kinds.view_as(values._store, primitive[:])
     flat = np.ascontiguousarray(values, dtype).reshape(-1)

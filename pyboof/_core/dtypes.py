@@ -37,8 +37,10 @@ def as_dtype(dtype: DTypeLike) -> DType:
         given = np.dtype("O" if dtype is None else dtype)
         return _BY_LAYOUT[given.kind, given.itemsize]
     except (TypeError, ValueError, SyntaxError, KeyError):
+        shown = dtype if isinstance(dtype, str | np.dtype) else repr(dtype)
+        hint = " A shape is one argument, as in (2, 3)." if isinstance(dtype, int) else ""
         raise TypeError(
-            f"a tensor cannot have dtype {dtype}. Use one of {', '.join(map(str, DTYPES))}."
+            f"a tensor cannot have dtype {shown}. Use one of {', '.join(map(str, DTYPES))}.{hint}"
         ) from None
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pyboof._bridge.failures import Relayed
-from pyboof._bridge.results import handle
 from pyboof._core.dtypes import STOCK_CLASSES, DType
 from pyboof._jvm import java_class
+from pyboof._jvm.sharing.handles import handle
 from pyboof._shape import Shape, ShapeLike
 from pyboof._tensor import Tensor
 from pyboof.nn import _deepboof

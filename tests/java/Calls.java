@@ -1,5 +1,6 @@
 import deepboof.tensors.Tensor_F32;
 import deepboof.tensors.Tensor_F64;
+import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -103,6 +104,16 @@ public final class Calls {
         ArrowTensor seen = hosted("fill").callAs(ArrowTensor.class, stock, 8);
         stock.d[0] = 1;
         same(canPin ? 1.0 : 8.0, seen.getDouble(0, 0));
+        Python parse = Python.function("json:loads");
+        same(new byte[] {-1, -1}, parse.callAs(byte[].class, "[255, -1]"));
+        for (Class<?> narrow : List.of(int[].class, deepboof.tensors.Tensor_S32.class)) {
+            same("OverflowError", failure(PythonException.class, () -> parse.callAs(narrow, "[4e9]")).pythonType());
+        }
+        same(BigInteger.TWO.pow(70).negate(), parse.call("-1180591620717411303424"));
+        same(BigInteger.TEN, parse.callAs(BigInteger.class, "10"));
+        ArrowTensor turned = (ArrowTensor) Python.function("numpy:transpose").call(stock);
+        stock.d[1] = 5;
+        same(canPin, turned.getDouble(1, 0) == 5);
         Python abs = Python.function("builtins:abs");
         same(List.of(3, 3f, 3L),
                 List.of(abs.callAs(int.class, -3), abs.callAs(Float.class, 3), abs.callAs(long.class, 3.0)));

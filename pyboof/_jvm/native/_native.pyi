@@ -79,6 +79,9 @@ class Buffer:
 def new_handle(python_object: object, /) -> int:
     """A reference for Handle.java to take over."""
 
+def malloc_bytes() -> int:
+    """How much of malloc's memory is in use, or 0 where the C library cannot say."""
+
 def drop_idle_pins() -> None: ...
 def is_over_cap() -> bool: ...
 def close() -> None: ...

@@ -5,6 +5,10 @@
  */
 #include "native.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 enum {
     ALLOWANCE = 256 << 20,
     LARGE = 1 << 20,
@@ -110,6 +114,15 @@ static PyObject *new_handle(PyObject *module, PyObject *object) {
     return PyLong_FromVoidPtr(Py_NewRef(object));
 }
 
+static PyObject *malloc_bytes(PyObject *module, PyObject *unused) {
+#if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 33)
+    struct mallinfo2 counts = mallinfo2();
+    return PyLong_FromSize_t(counts.uordblks + counts.hblkhd);
+#else
+    return PyLong_FromLong(0);
+#endif
+}
+
 JNIEXPORT jobject JNICALL Java_pyboof_internal_handoff_Native_window(JNIEnv *env, jclass owner,
                                                                   jlong address, jint length) {
     return (*env)->NewDirectByteBuffer(env, (void *)(intptr_t)address, length);
@@ -139,5 +152,6 @@ JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_release(JNIEnv *env, 
 PyMethodDef loan_functions[] = {
     {"lend", lend, METH_O, NULL},
     {"new_handle", new_handle, METH_O, NULL},
+    {"malloc_bytes", malloc_bytes, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -27,7 +27,7 @@ static pthread_t main_thread;
 static sem_t pressed;
 static atomic_bool is_delivered;
 static jobject interrupter; /* An Interrupter.java. */
-static jmethodID is_waiting, interrupt;
+static jmethodID is_waiting, interrupt, forget;
 
 static void on_ctrl_c(int number, siginfo_t *information, void *context) {
     /* What is sent to one thread is from the watcher below, or from a raise(), which must not wait. */
@@ -53,6 +53,16 @@ static void stay_in_front(void) {
     }
 }
 
+/* Python runs this on its main thread, when that is back from Java. */
+static int forget_interrupt(void *unused) {
+    JNIEnv *env = env_if_running();
+    if (env != NULL) {
+        (*env)->CallVoidMethod(env, interrupter, forget);
+        (*env)->ExceptionClear(env);
+    }
+    return 0;
+}
+
 static void deliver(void) {
     JNIEnv *env;
     bool is_attached =
@@ -67,6 +77,9 @@ static void deliver(void) {
             usleep(1000);
         }
         (*env)->CallVoidMethod(env, interrupter, interrupt);
+        if (!is_closed()) {
+            Py_AddPendingCall(forget_interrupt, NULL);
+        }
     }
     if (is_attached) {
         (*env)->ExceptionClear(env);
@@ -102,6 +115,7 @@ JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_watchCtrlC(JNIEnv *en
     jclass kind = (*env)->GetObjectClass(env, given);
     is_waiting = (*env)->GetMethodID(env, kind, "isWaiting", "()Z");
     interrupt = (*env)->GetMethodID(env, kind, "interrupt", "()V");
+    forget = (*env)->GetMethodID(env, kind, "forget", "()V");
     pthread_t thread;
     if (!(current.sa_flags & SA_SIGINFO) && sem_init(&pressed, 0, 0) == 0 &&
         pthread_create(&thread, NULL, watch, NULL) == 0) {

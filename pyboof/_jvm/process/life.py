@@ -2,8 +2,12 @@
 
 import atexit
 import contextlib
+import gc
+import io
+import signal
 import sys
 import threading
+from collections.abc import Iterable
 from typing import Any
 
 import jpype
@@ -13,6 +17,7 @@ from pyboof._jvm import jpype_internals
 from pyboof._jvm.native import _native
 
 _SHUT_DOWN = "the JVM has shut down, and cannot be restarted in this process."
+_BUFFERED_FILES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 _why_closed = _SHUT_DOWN
 _is_python_exiting = False
@@ -56,6 +61,17 @@ def _before_python_exits() -> None:
     threading.excepthook = report_unless_cut_off
     if not (jpype.config.onexit and jpype.config.destroy_jvm):
         _native.close()  # The JVM will not shut down, which is when Java would close the gate.
+    elif signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        # The JVM is about to wait for its own threads, where Python's handler would never run.
+        _flush([sys.stdout, sys.stderr])
+        with contextlib.suppress(ValueError):  # Unless this is not the main thread.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def _flush(streams: Iterable[Any]) -> None:
+    for stream in streams:
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            stream.flush()
 
 
 def before_process_ends() -> None:
@@ -63,6 +79,6 @@ def before_process_ends() -> None:
     jpype.config.onexit = False
     atexit.unregister(_before_python_exits)
     atexit._run_exitfuncs()
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(AttributeError, OSError, ValueError):
-            stream.flush()
+    _flush([sys.stdout, sys.stderr])
+    # Python would flush these as it freed them.
+    _flush(item for item in gc.get_objects() if type(item) in _BUFFERED_FILES)

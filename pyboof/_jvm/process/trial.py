@@ -16,6 +16,7 @@ from pyboof._jvm.native import _native
 OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")
 
 _STARTED = b"pyboof: the JVM started"
+_NO_FILES = ("-XX:+ErrorFileToStdout", "-XX:-UsePerfData", "-XX:-DumpReplayDataOnError")
 _SECONDS = 60
 _SHOWN_CHARACTERS = 2000
 # As HotSpot reads it: quotes of either kind keep spaces, and a backslash is an ordinary character.
@@ -82,15 +83,18 @@ def _output_of_trial(library: Path, options: Sequence[str]) -> bytes | None:
 
 def try_start(home: Path, library: Path, defaults: Sequence[str], options: Sequence[str]) -> None:
     before, after = map(_options_in, OPTION_VARIABLES)
-    every = [*before, *defaults, *options, *after, "-XX:+ErrorFileToStdout", "-XX:-UsePerfData"]
+    every = [*before, *defaults, *options, *after, *_NO_FILES]
     output = _output_of_trial(library, [item for item in every if not _must_run_once(item, home)])
     if output is None or _STARTED in output:
         return
     said = output.decode(errors="replace").strip()[:_SHOWN_CHARACTERS]
     if given := [*before, *options, *after]:
+        variables = " and ".join(name for name in OPTION_VARIABLES if os.environ.get(name))
         raise ValueError(
-            f"the JVM in {home} does not start with {shlex.join(given)}. Correct these options, "
-            f"of which those of the `java` command alone do not apply. It said: {said}"
+            f"the JVM in {home} does not start with {shlex.join(given)}. Correct these options"
+            f"{variables and f', which include {variables}'}. Each is one word, as in "
+            "--add-opens=VALUE, and those of the `java` command alone, such as -cp, do not apply. "
+            f"It said: {said}"
         )
     raise RuntimeError(
         f"the JVM in {home} does not start. If memory is limited, raise the limit or ask for "

@@ -25,7 +25,8 @@ def new_array(shape: tuple[int, ...], dtype: DType) -> Any:
             raise MemoryError(
                 f"the Java heap of {jvm.machine.heap_bytes >> 20} MiB has no room for a "
                 f"{dtype} tensor of shape {shape}. Drop tensors and views that you no longer "
-                'need, use backend="arrow", or raise the limit: start_jvm("-Xmx16g").'
+                'need, use backend="arrow", or raise the limit: start_jvm("-Xmx16g"). '
+                "Large tensors stay in place, so the room may be there, but in pieces."
             )
     return view
 

@@ -1,6 +1,7 @@
 package pyboof;
 
 import java.lang.invoke.MethodType;
+import java.math.BigInteger;
 
 /** Gives a result from Python the type that the caller asked for. Python has converted tensors already. */
 final class Results {
@@ -38,6 +39,9 @@ final class Results {
         }
         if (type == Long.class) {
             return whole;
+        }
+        if (type == BigInteger.class) {
+            return BigInteger.valueOf(whole);
         }
         if (type == Integer.class && whole == (int) whole) {
             return (int) whole;

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileChannel.MapMode;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
@@ -122,6 +123,9 @@ public final class TensorFiles {
         requireRegular(path);
         boolean exists = Files.exists(path);
         Path target = exists ? path.toRealPath() : path.toAbsolutePath();
+        if (!Files.isDirectory(target.getParent())) {
+            throw new NoSuchFileException(path.toString(), null, "its folder does not exist. Make that first.");
+        }
         Path scratch = target.resolveSibling(".pyboof-" + UUID.randomUUID() + ".tmp");
         try {
             try (FileChannel file = FileChannel.open(Files.createFile(scratch), StandardOpenOption.WRITE)) {

@@ -94,8 +94,9 @@ public final class OnnxFunction implements Function<Tensor_F32>, AutoCloseable {
         Plan known = initialized();
         Stock source = Stock.of(input);
         Stock target = Stock.of(output);
-        requireShape("input", source, source.shape()[0], known.inputRow());
-        requireShape("output", target, source.shape()[0], known.outputRow());
+        int rows = Arrays.equals(source.shape(), known.inputRow()) ? 1 : source.shape()[0];
+        requireShape("input", source, rows, known.inputRow());
+        requireShape("output", target, rows, known.outputRow());
         try {
             model.run(known, source, target);
         } finally {

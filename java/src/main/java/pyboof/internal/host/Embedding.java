@@ -5,11 +5,13 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
 import pyboof.internal.handoff.Native;
 
 /** Starts Python inside this JVM. join.c and pyboof/_bridge/embedded.py are the other ends. */
 public final class Embedding {
-    private static final String MAIN = "from pyboof._bridge.embedded import main; main()";
+    private static final String MAIN =
+            "import sys; sys.path[:] = filter(None, sys.path); from pyboof._bridge.embedded import main; main()";
     private static final ReentrantLock STARTING = new ReentrantLock();
     /** Completed with null once Python serves calls, or else with the reason why it never will. */
     private static final CompletableFuture<String> FAILURE = new CompletableFuture<>();
@@ -34,12 +36,12 @@ public final class Embedding {
 
     public static void ensureStarted() {
         if (!isRunning) {
-            startUnlessRunning(Interpreter.chosen());
+            startUnlessRunning(Interpreter::chosen);
         }
     }
 
     public static void start(Path interpreter) {
-        if (startUnlessRunning(interpreter.toString())) {
+        if (startUnlessRunning(() -> Interpreter.probe(interpreter.toString()))) {
             return;
         }
         if (!(Boolean) Host.serve("is_interpreter", interpreter.toString())) {
@@ -48,12 +50,12 @@ public final class Embedding {
         }
     }
 
-    private static boolean startUnlessRunning(String choice) {
+    private static boolean startUnlessRunning(Supplier<Interpreter> choice) {
         STARTING.lock();
         try {
             boolean starts = !hasTried && Host.services() == null;
             if (starts) {
-                launch(Interpreter.probe(choice));
+                launch(choice.get());
             }
             if (hasTried && FAILURE.join() != null) {
                 throw new IllegalStateException(FAILURE.join());

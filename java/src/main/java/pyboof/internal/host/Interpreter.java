@@ -22,9 +22,13 @@ import java.util.concurrent.TimeUnit;
 record Interpreter(String executable, String libpython, String joinLibrary, String nativeModule) {
     private static final int PROBE_SECONDS = 120;
     private static final int SHOWN_CHARACTERS = 2000;
-    /** Runs on any Python, with any pyboof or none. embedded.report prints the rest. */
+    /**
+     * Runs on any Python, with any pyboof or none. embedded.report prints the rest. As in
+     * Embedding, the working folder is left off the path, where a random.py would hide Python's own.
+     */
     private static final String PROBE = """
             import sys
+            sys.path[:] = filter(None, sys.path)
             print("\\npyboof.python=%d.%d" % sys.version_info[:2])
             from importlib.metadata import version
             print("pyboof.version=" + version("pyboof-tensor"))
@@ -32,16 +36,24 @@ record Interpreter(String executable, String libpython, String joinLibrary, Stri
             report()
             """;
 
-    /** The command that the user's settings name. The first setting that is present decides. */
-    static String chosen() {
-        String environment = System.getenv("VIRTUAL_ENV");
-        for (String setting : new String[] {System.getProperty("pyboof.python"), System.getenv("PYBOOF_PYTHON"),
-            environment == null || environment.isEmpty() ? null : environment + "/bin/python"}) {
-            if (setting != null && !setting.isEmpty()) {
-                return setting;
+    /** The Python that the user's settings name. The first setting that is present decides. */
+    static Interpreter chosen() {
+        String environment = System.getenv().getOrDefault("VIRTUAL_ENV", "");
+        String[][] settings = {
+            {"the property pyboof.python", System.getProperty("pyboof.python", "")},
+            {"PYBOOF_PYTHON", System.getenv().getOrDefault("PYBOOF_PYTHON", "")},
+            {"VIRTUAL_ENV", environment.isEmpty() ? "" : environment + "/bin/python"}};
+        for (String[] setting : settings) {
+            if (!setting[1].isEmpty()) {
+                try {
+                    return probe(setting[1]);
+                } catch (IllegalStateException error) {
+                    throw new IllegalStateException(
+                            setting[0] + " chose this Python: " + error.getMessage(), error.getCause());
+                }
             }
         }
-        return "python3";
+        return probe("python3");
     }
 
     static Interpreter probe(String choice) {
@@ -58,6 +70,9 @@ record Interpreter(String executable, String libpython, String joinLibrary, Stri
         if (!facts.getOrDefault("python", "").matches("3\\.(1[1-9]|[2-9]\\d)")) {
             throw new IllegalStateException(command + " is not Python 3.11 or later. Name one with: "
                     + "export PYBOOF_PYTHON=/path/to/python." + said);
+        }
+        if (!facts.containsKey("version") && !output.contains("PackageNotFoundError")) {
+            throw new IllegalStateException(command + " does not work here. Check PYTHONHOME and PYTHONPATH." + said);
         }
         if (!facts.containsKey("version")) {
             throw new IllegalStateException(command + " has no pyboof. Install it with: " + install);

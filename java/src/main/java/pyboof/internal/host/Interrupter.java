@@ -2,7 +2,7 @@ package pyboof.internal.host;
 
 import pyboof.internal.handoff.Native;
 
-/** Ends a wait of Python's main thread in Java at Ctrl-C. signals.c calls the two instance methods. */
+/** Ends a wait of Python's main thread in Java at Ctrl-C. signals.c calls the instance methods. */
 public final class Interrupter {
     private final Thread main = Thread.currentThread();
 
@@ -24,5 +24,10 @@ public final class Interrupter {
         if (isWaiting()) {
             main.interrupt();
         }
+    }
+
+    /** A wait that cannot be interrupted, such as CompletableFuture.join, keeps the interrupt for the next one. */
+    void forget() {
+        Thread.interrupted();
     }
 }

@@ -37,7 +37,9 @@ public final class Launcher {
             }
             main.setAccessible(true);
         } catch (ClassNotFoundException | LinkageError error) {
-            System.err.println("pyboof run: cannot load " + className + ". Check --classpath. (" + error + ")");
+            String fix = className.matches(".*\\.(jar|java|class)")
+                    ? "Give the name of a compiled class, or -jar and a jar." : "Check --classpath.";
+            System.err.println("pyboof run: cannot load " + className + ". " + fix + " (" + error + ")");
             return 1;
         } catch (NoSuchMethodException error) {
             System.err.println("pyboof run: " + className + " has no public static void main(String[]).");

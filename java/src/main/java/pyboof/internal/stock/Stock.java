@@ -38,7 +38,7 @@ public record Stock(StockType type, Object array, int start, int[] shape) {
     private void check(int[] strides) {
         if (shape.length == 0) {
             throw new IllegalArgumentException(
-                    "the Java tensor has rank 0, which DeepBoof counts as no elements. Call reshape(1) on it.");
+                    "the Java tensor has rank 0, which DeepBoof counts as no elements. Give it a shape with reshape.");
         }
         long size = Layout.rowMajor(shape, 0).size();
         int length = Array.getLength(array);
