@@ -47,8 +47,10 @@ def assert_serves_and_drains(launcher, project, python):
         try:
             port = int(process.stdout.readline().split()[-1])
             with socket.create_connection(("127.0.0.1", port), timeout=60) as client:
-                head = "POST /softmax HTTP/1.1\r\nContent-Length: 3\r\nExpect: 100-continue\r\n\r\n"
-                client.sendall(head.encode())
+                client.sendall(
+                    b"POST /softmax HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+                    b"Content-Length: 3\r\nExpect: 100-continue\r\n\r\n"
+                )
                 answer = client.makefile("rb")
                 assert b" 100 " in answer.readline()  # A worker has the request now.
                 process.send_signal(signal.SIGTERM)
