@@ -323,3 +323,10 @@ def test_what_cannot_fit_is_refused_before_it_is_unpacked(tmp_path):
             assert pa.default_memory_pool().max_memory() < 16 << 20, folder
     """
     run_script(source, tmp_path / "sets")
+
+
+def test_a_broken_link_is_not_passed_over(tmp_path):
+    write(tmp_path / "a.parquet", TABLE)
+    (tmp_path / "b.parquet").symlink_to("not fetched")
+    with pytest.raises(ValueError, match=r"b\.parquet: it is a broken link"):
+        pb.load(tmp_path)

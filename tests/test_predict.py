@@ -145,3 +145,22 @@ def test_show_folders_and_models(capsys):
     assert (errors[:3], "row 2 has a null" in errors) == ("x: ", True)
     assert _cli.main(["show", "model.onnx"]) == 0
     assert capsys.readouterr().out.startswith("Network(float32, (4,) -> (4,))")
+
+
+def test_output_may_not_be_the_model_or_a_file_of_the_folder(capsys):
+    assert predict("in", "model.onnx") == 1
+    assert "is the model" in capsys.readouterr().err
+    assert predict("in", "in/scored.parquet") == 0
+    assert predict("in", "in/scored.parquet", "--column", "x", "--output", "again") == 1
+    assert "is one of the files of INPUT" in capsys.readouterr().err
+
+
+def test_files_with_a_range_index_or_with_a_column_less(capsys):
+    os.mkdir("parts")
+    frame = pa.table({"x": ROWS.tolist(), "n": range(5)}).to_pandas().rename_axis("uid")
+    frame.to_parquet("parts/0.parquet")
+    frame[["x"]].to_parquet("parts/1.parquet")
+    assert predict("parts", "out.parquet") == 0
+    assert "index=True" in capsys.readouterr().err
+    _cli.main(["show", "parts"])
+    assert "x: shape (10, 4)" in capsys.readouterr().out

@@ -143,3 +143,23 @@ def test_a_stream_is_saved_in_constant_memory(tmp_path):
             assert memory_mib("VmHWM") - start < 40, suffix
     """
     run_script(source, tmp_path / "t")
+
+
+@pytest.mark.parametrize("suffix", ["arrow", "arrows", "parquet"])
+def test_polars_categories_nulls_and_ragged_lists(tmp_path, suffix):
+    path, read = tmp_path / f"data.{suffix}", {"arrow": pl.read_ipc, "parquet": pl.read_parquet}
+    read = read.get(suffix, pl.read_ipc_stream)
+    frame = pl.DataFrame({"c": ["a", "b"], "e": ["b", None]})
+    pb.save(path, frame.cast({"c": pl.Categorical, "e": pl.Enum(["a", "b"])}))
+    assert read(path).rows() == frame.rows()
+    pb.save(path, {"n": pl.Series([1, None]), "v": [[1], [2, 3]]})
+    assert read(path).rows() == [(1, [1]), (None, [2, 3])]
+    with pytest.raises(ValueError, match=r"column 'n' of .*row 1 has a null"):
+        pb.load(path, ["n", "v"])
+
+
+def test_what_is_probably_not_meant(tmp_path):
+    with pytest.warns(UserWarning, match=r"iter\(frames\)"):
+        pb.save(tmp_path / "data.arrow", [pd.DataFrame({"a": [1], "b": [2]})] * 2)
+    with pytest.raises(IsADirectoryError):
+        pb.save(f"{tmp_path}/new/", VALUES)

@@ -1,6 +1,8 @@
 """`pyboof predict`: runs a model over a column of a data set."""
 
 import argparse
+import os
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -12,9 +14,11 @@ from pyboof._commands import models
 from pyboof._files import errors, save
 from pyboof._files.batching import checked_size, record_batches
 from pyboof._files.dataset import DataSet
+from pyboof._files.saving import local_path
 from pyboof.nn import Network, _scoring
 
 _INTERRUPTED = 130
+_NAMED_RANGE = re.compile(rb'"kind": "range", "name": "')
 
 
 def add_to(commands: Any) -> None:
@@ -45,6 +49,8 @@ def _predict(arguments: argparse.Namespace) -> None:
 
     size = None if arguments.batch_size is None else checked_size(arguments.batch_size)
     data = DataSet(arguments.source)
+    _check_target(arguments.target, arguments.model, data)
+    _warn_of_lost_index(data)
     network = models.load(arguments.model, arguments.input_shape)
     size = size or _scoring.rows_per_call(network)
     schema, rows = data.outline()
@@ -61,6 +67,30 @@ def _predict(arguments: argparse.Namespace) -> None:
 
     with tqdm(total=rows, unit=" rows", disable=None) as progress:
         save(arguments.target, pa.RecordBatchReader.from_batches(scorer.schema, scored()))
+
+
+def _check_target(target: str, model: str, data: DataSet) -> None:
+    if not os.path.exists(path := local_path(target)):
+        return
+    if os.path.exists(model) and os.path.samefile(path, model):
+        raise ValueError(f"OUTPUT, {target}, is the model. Name another file.")
+    for part in data.parts:
+        if part.folder and part.is_local and os.path.samefile(path, part.path):
+            raise ValueError(
+                f"OUTPUT, {target}, is one of the files of INPUT. Name one outside {part.folder}."
+            )
+
+
+def _warn_of_lost_index(data: DataSet) -> None:
+    """pandas keeps an index of evenly spaced ids as a note, which holds for its own file alone."""
+    for part, table in data.tables() if data.parts[1:] else ():
+        if _NAMED_RANGE.search((table.schema.metadata or {}).get(b"pandas", b"")):
+            print(
+                f"pyboof: the pandas index of {part.name} is no column, so OUTPUT will lack it. "
+                "To keep it, write the files with index=True.",
+                file=sys.stderr,
+            )
+            return
 
 
 def _only_fitting(schema: Any, network: Network) -> str:

@@ -35,7 +35,12 @@ def _run(arguments: argparse.Namespace) -> int:
     schema, rows = data.outline()
     with errors.naming(data.name):
         fields = {".".join(steps): field for steps, field in columns.walk(schema)}
-        tensors = [Wanted(n, f, True) for n, f in fields.items() if columns.is_tensor(f)]
+        # A column that some files lack must not keep the others from being described.
+        tensors = [
+            Wanted(name, field, is_tensor=True, is_optional=name in schema.names)
+            for name, field in fields.items()
+            if columns.is_tensor(field)
+        ]
     if data.parts[0].folder is not None:
         print(f"{len(data.parts):,} {'files' if data.parts[1:] else 'file'}, {rows:,} rows")
         for name, field in fields.items():

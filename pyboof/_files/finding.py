@@ -70,7 +70,8 @@ def _at(name: str) -> list[Part]:
     filesystem, path = parts.resolve(name)
     part, kind = Part(parts.shown(name), filesystem, path), filesystem.get_file_info(path).type.name
     if kind == "NotFound" or not name:
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), part.name)
+        hint = ". For a pattern, pass the list from glob.glob" if "*" in name else ""
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT) + hint, part.name)
     if kind == "Directory":
         return _Folder(part).parts()
     if kind != "File":
@@ -106,10 +107,15 @@ class _Folder:
         return Part(name, self._filesystem, path, folder=self._root.name)
 
     def _entries(self, folder: str) -> dict[str, Any]:
-        from pyarrow.fs import FileSelector
+        from pyarrow.fs import FileInfo, FileSelector, FileType
 
         listing = self._filesystem.get_file_info(FileSelector(folder or "/"))
-        return {entry.base_name: entry for entry in listing}
+        entries = {entry.base_name: entry for entry in listing}
+        # pyarrow leaves out broken links, which is how data looks that DVC has not fetched.
+        for name in os.listdir(folder or "/") if self._root.is_local else ():
+            if name not in entries and os.path.islink(path := f"{folder}/{name}"):
+                entries[name] = FileInfo(path, FileType.NotFound)
+        return entries
 
     def _files(self) -> list[str]:
         """In natural order, but for those of a folder that lists them in an order of its own."""

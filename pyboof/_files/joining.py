@@ -57,7 +57,8 @@ class TensorColumn:
             self._may_change |= not self._column.is_settled
 
     def read(self, piece: Piece) -> Block:
-        with errors.naming(piece.origin.part.name):
+        which = f"column {self._wanted.name!r:.80} of " if piece.chunks[1:] else ""
+        with errors.naming(which + piece.origin.part.name):
             block: Block = piece.chunks[self._index]
             if isinstance(block, np.ndarray):
                 self.names = piece.origin.table.names

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
@@ -17,6 +18,10 @@ Batch = Any
 """A `pyarrow.RecordBatch`, or a dict whose values are tensors and Arrow arrays."""
 
 _TABLES = (Mapping, pa.Table, pa.RecordBatch)
+_IN_PLACE_OF_VIEWS = {
+    pa.string_view().id: pa.large_string(),
+    pa.binary_view().id: pa.large_binary(),
+}
 
 
 def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
@@ -37,6 +42,12 @@ def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
     is_list = isinstance(data, list | tuple) and len(data) > 0
     if isinstance(data, Iterator) or (is_list and isinstance(data[0], _TABLES)):
         return _chained(data), False
+    if is_list and hasattr(data[0], "columns"):
+        warnings.warn(
+            "a list of data frames is stacked into one tensor, without its columns' names and "
+            "types. To write their rows one after another, pass iter(frames).",
+            stacklevel=3,
+        )
     return iter([{LONE_NAME: tensor(data)}]), True
 
 
@@ -87,7 +98,7 @@ def _column(values: Any) -> Any:
         return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
     try:
         return tensor(values)
-    except TypeError:
+    except (TypeError, ValueError):
         if not isinstance(values, str | bytes):
             with contextlib.suppress(pa.ArrowException, TypeError):
                 is_stream = hasattr(values, "__arrow_c_stream__")
@@ -142,15 +153,17 @@ def _record_batch(batch: Batch, lists: bool) -> Any:
     return batch
 
 
-def _without_dictionaries(field: Any) -> Any:
+def _storable(field: Any, dictionaries: bool) -> Any:
+    """The field with no dictionaries, or else with none of views, which pyarrow cannot unpack."""
     kind = field.type
     if pa.types.is_dictionary(kind):
-        kind = kind.value_type
+        values = _IN_PLACE_OF_VIEWS.get(kind.value_type.id, kind.value_type)
+        kind = pa.dictionary(kind.index_type, values, kind.ordered) if dictionaries else values
     elif pa.types.is_struct(kind):
-        kind = pa.struct(map(_without_dictionaries, kind))
+        kind = pa.struct(_storable(inner, dictionaries) for inner in kind)
     elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
         make = pa.list_ if pa.types.is_list(kind) else pa.large_list
-        kind = make(_without_dictionaries(kind.value_field))
+        kind = make(_storable(kind.value_field, dictionaries))
     return field.with_type(kind)
 
 
@@ -160,9 +173,8 @@ def as_record_batches(
     """The first batch's schema, and all the batches in it."""
     converted = (_record_batch(batch, lists) for batch in batches)
     first = next(converted)
-    schema = first.schema
-    if not dictionaries:
-        schema = pa.schema(map(_without_dictionaries, schema), schema.metadata)
+    fields = [_storable(field, dictionaries) for field in first.schema]
+    schema = pa.schema(fields, first.schema.metadata)
     return schema, (_conformed(batch, schema) for batch in itertools.chain([first], converted))
 
 
@@ -182,9 +194,9 @@ def _converted(array: Any, field: Any) -> Any:
     """A column in the file's type, where only the way in which it is stored differs."""
     if array.null_count == len(array):
         return pa.nulls(len(array), field.type)
-    plain = _without_dictionaries(pa.field("", array.type)).type
-    if plain == field.type:
-        return array.cast(plain)
+    coded, plain = (_storable(pa.field("", array.type), kept).type for kept in (True, False))
+    if field.type in (coded, plain):
+        return array.cast(coded).cast(field.type)
     raise ValueError(
         f"column {field.name!r:.80} is {array.type!s:.200} in a batch, but {field.type!s:.200} in "
         "the first. Give it one type in all."

@@ -35,6 +35,8 @@ def save(path: str | os.PathLike[str], data: Any, *, lists: bool = False) -> Non
     """
     target = local_path(path)
     name = os.path.basename(target).lower()
+    if not name:
+        raise IsADirectoryError(f"cannot save to {target!r}, which names a folder. Name a file.")
     as_parquet = _PARQUET.search(name)
     if not as_parquet and (foreign := _FOREIGN.search(name)):
         warnings.warn(

@@ -25,6 +25,8 @@ def load(
     gives "arrow" tensors. A Torch7 model becomes DeepBoof layers, which are accelerated if
     `device` or `threads` is given.
     """
+    if isinstance(path, bytes) and not os.path.exists(path):
+        raise ValueError(f"these {len(path):,} bytes name no file. Write the model to one first.")
     name = os.fsdecode(path)
     takes = None if input_shape is None else _deepboof.row_shape(input_shape, "input_shape")
     element = None if dtype is None else _deepboof.network_dtype(dtype)

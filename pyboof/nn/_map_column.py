@@ -39,12 +39,16 @@ def map_column(
     and `dtype` is the network's.
     """
     element = _deepboof.network_dtype(dtype)
+    if not callable(build):
+        raise TypeError(f"build is {build!r:.80}. Pass a network, as nn.load gives it.")
+    if not isinstance(column, str):
+        raise TypeError(f"column is {column!r:.80}. Name one column that holds each row's inputs.")
     if hasattr(type(frame), "mapInArrow"):
         return _on_spark(frame, build, column, output, element)
     if (reader := streams.batches_of(frame)) is None:
         raise TypeError(
             f"cannot map a column of this {type(frame).__name__}. Pass an Arrow table or stream, "
-            "or a Spark DataFrame."
+            "or a Spark DataFrame. A lazy frame needs collect() first."
         )
     network = build if isinstance(build, Network) else _made(build)
     scorer = Scorer(network, reader.schema, column, output)
@@ -72,7 +76,7 @@ def _spark_names(fields: Any, above: str = "") -> Iterator[str]:
 def _on_spark(frame: Any, build: Any, column: str, output: str, dtype: DType) -> Any:
     from pyspark.sql import types  # The "spark" extra, which whoever has a DataFrame has.
 
-    if not callable(build) or isinstance(build, Network):
+    if isinstance(build, Network):
         raise TypeError("a Network cannot travel to the workers. Pass a function that builds it.")
     names, arrays = frame.columns, list(_spark_names(frame.schema))
     if column not in arrays or names.count(column) > 1:

@@ -37,8 +37,10 @@ def read(path: str) -> Any:
     try:
         onnx.load_external_data_for_model(proto, os.path.dirname(path))
     except (onnx.checker.ValidationError, OSError, ValueError) as error:
+        names = ", ".join(sorted({entry.value for entry in outside if entry.key == "location"}))
         raise ValueError(
-            f"its side file of weights is missing or damaged. Keep it beside the model: {error}"
+            f"its side file of weights is missing or damaged. Keep {names:.200} beside the model. "
+            f"onnx said: {error}"
         ) from None
     return proto
 

@@ -8,7 +8,10 @@ from pyboof._files.formats.table import Table
 from pyboof._files.parts import Part
 
 _FORMATS = "Arrow IPC (Feather), Parquet, an Arrow tensor message, .npy or .npz"
-_AS_STREAM = "Pass the Arrow stream of a reader for it, such as pyarrow.dataset or DuckDB."
+_AS_STREAM = (
+    "Pass the Arrow stream of a reader for it, such as a DuckDB relation, or "
+    "pyarrow.dataset.dataset(path, format=...).scanner().to_reader()."
+)
 _OTHERS = {
     b"PARE": f"encrypted Parquet. {_AS_STREAM}",
     b"ORC": f"ORC. {_AS_STREAM}",
