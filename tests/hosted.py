@@ -146,3 +146,11 @@ def hold_the_gil(started):
 
 def prefix():
     return sys.prefix
+
+
+def use_java_on_threads():
+    threads = [threading.Thread(target=pb.zeros(1).to_java) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()

@@ -65,12 +65,17 @@ def _join() -> None:
         embedding.finish(traceback.format_exc())
     else:
         embedding.finish(None)
+    finally:
+        # JPype never detaches the thread that it started on. If that ends while attached, the JVM
+        # keeps its record, and the next thread dump reads freed memory.
+        jpype.JClass("java.lang.Thread").detach()
 
 
 def main() -> None:
     """Python's main program. It returns only if it fails: Java ends the process."""
     serve_java()
-    # On a thread that ends, since Java's exit waits for a while for those that it knows.
+    # At exit, Java waits a while for every native thread that is attached to it. This thread never
+    # ends, so a short-lived one joins the JVM in its place.
     with ThreadPoolExecutor(1) as pool:
         pool.submit(_join).result()
     threading.Event().wait()

@@ -1,0 +1,41 @@
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+import java.util.concurrent.Phaser;
+import javax.management.ObjectName;
+import pyboof.Python;
+
+/** What a production JVM goes through while it hosts Python. The first argument names the case. */
+public final class Hosting {
+    private Hosting() {
+    }
+
+    public static void main(String[] args) throws Exception {
+        switch (args[0]) {
+            case "monitor" -> monitor();
+            case "print" -> System.out.println(Python.function(args[1]).call());
+            default -> throw new IllegalArgumentException(args[0]);
+        }
+    }
+
+    private static void monitor() throws Exception {
+        Python.function("hosted:use_java_on_threads").call();
+        // A pool comes and goes, so that the C library unmaps the stacks of threads that have ended.
+        Thread[] pool = new Thread[64];
+        Phaser all = new Phaser(pool.length);
+        for (int i = 0; i < pool.length; i++) {
+            pool[i] = new Thread(all::arriveAndAwaitAdvance);
+            pool[i].start();
+        }
+        for (Thread thread : pool) {
+            thread.join();
+        }
+        Thread.sleep(500);
+        ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+        for (long id : threads.getAllThreadIds()) {
+            threads.getThreadCpuTime(id);
+        }
+        System.out.println(ManagementFactory.getPlatformMBeanServer().invoke(
+                new ObjectName("com.sun.management:type=DiagnosticCommand"), "threadPrint",
+                new Object[] {new String[0]}, new String[] {String[].class.getName()}));
+    }
+}

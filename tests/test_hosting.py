@@ -1,0 +1,19 @@
+"""Ordinary use of a JVM that hosts Python neither ends it nor hangs it."""
+
+import re
+
+import pytest
+from support import run
+from test_plain_java import OWN, classpath, java
+
+
+def host(release, *arguments, options=(), **settings):
+    command = [*java(release), "-XX:-CreateCoredumpOnCrash", *options, *classpath(), "Hosting"]
+    return run([*command, *arguments], **{**OWN, **settings})
+
+
+@pytest.mark.parametrize("release", [17, 25])
+def test_a_thread_dump_works_and_lists_no_thread_that_has_ended(release):
+    names = re.findall(r'^"(.*?)"', host(release, "monitor").stdout, re.MULTILINE)
+    assert "main" in names
+    assert [name for name in names if name.startswith("Thread-")] == []
