@@ -3,6 +3,7 @@
 import atexit
 import ctypes
 import functools
+import io
 import json
 import re
 import sys
@@ -154,3 +155,26 @@ def use_java_on_threads():
         thread.start()
     for thread in threads:
         thread.join()
+
+
+def fill_a_tuple_through_the_exit():
+    """Keeps a tuple half made until the exit flushes a file, and finishes it during that flush."""
+    is_flushing = threading.Event()
+
+    class Slow(io.RawIOBase):
+        def writable(self):
+            return True
+
+        def write(self, data):
+            is_flushing.set()
+            filler.join()
+            return len(data)
+
+    def items():
+        yield []
+        is_flushing.wait()
+
+    filler = threading.Thread(target=lambda: print(tuple(items())))
+    filler.start()
+    dropped.append(io.BufferedWriter(Slow()))
+    dropped[-1].write(b"pending")

@@ -17,3 +17,8 @@ def test_a_thread_dump_works_and_lists_no_thread_that_has_ended(release):
     names = re.findall(r'^"(.*?)"', host(release, "monitor").stdout, re.MULTILINE)
     assert "main" in names
     assert [name for name in names if name.startswith("Thread-")] == []
+
+
+def test_flushing_files_at_exit_leaves_other_threads_alone():
+    done = host(25, "print", "hosted:fill_a_tuple_through_the_exit")
+    assert (done.stdout, done.stderr) == ("null\n([],)\n", "")

@@ -82,6 +82,9 @@ def new_handle(python_object: object, /) -> int:
 def malloc_bytes() -> int:
     """How much of malloc's memory is in use, or 0 where the C library cannot say."""
 
+def instances_of(types: tuple[type, ...], /) -> list[Any]:
+    """Every object of exactly these types that Python's collector knows."""
+
 def drop_idle_pins() -> None: ...
 def is_over_cap() -> bool: ...
 def close() -> None: ...

@@ -137,6 +137,27 @@ static PyObject *close_in_child(PyObject *module, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
+/* gc.get_objects() refers to tuples that other threads are still filling, and those threads fail
+ * if they run meanwhile. So this drops the list again before any other thread can run. */
+static PyObject *instances_of(PyObject *module, PyObject *types) {
+    PyObject *found = PyList_New(0), *gc = found == NULL ? NULL : PyImport_ImportModule("gc");
+    PyObject *all = gc == NULL ? NULL : PyObject_CallMethod(gc, "get_objects", NULL);
+    for (Py_ssize_t i = 0; all != NULL && i < PyList_Size(all); i++) {
+        PyObject *each = PyList_GetItem(all, i);
+        for (Py_ssize_t k = 0; k < PyTuple_Size(types); k++) {
+            if (PyTuple_GetItem(types, k) == (PyObject *)Py_TYPE(each)) {
+                PyList_Append(found, each);
+            }
+        }
+    }
+    Py_XDECREF(all);
+    Py_XDECREF(gc);
+    if (PyErr_Occurred()) {
+        Py_CLEAR(found);
+    }
+    return found;
+}
+
 static PyObject *gate_is_closed(PyObject *module, PyObject *unused) {
     return PyBool_FromLong(closed);
 }
@@ -144,6 +165,7 @@ static PyObject *gate_is_closed(PyObject *module, PyObject *unused) {
 PyMethodDef life_functions[] = {
     {"close", close_gate, METH_NOARGS, NULL},
     {"close_in_child", close_in_child, METH_NOARGS, NULL},
+    {"instances_of", instances_of, METH_O, NULL},
     {"is_closed", gate_is_closed, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

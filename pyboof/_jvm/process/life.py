@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import gc
 import io
 import signal
 import sys
@@ -81,4 +80,4 @@ def before_process_ends() -> None:
     atexit._run_exitfuncs()
     _flush([sys.stdout, sys.stderr])
     # Python would flush these as it freed them.
-    _flush(item for item in gc.get_objects() if type(item) in _BUFFERED_FILES)
+    _flush(_native.instances_of(_BUFFERED_FILES))
