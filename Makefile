@@ -81,7 +81,7 @@ peers: $(VENV)/.dev $(VENV)/.peers $(BUILT)
 $(VENV)/.peers: export JAVA_HOME ?= $(abspath $(realpath $(shell command -v javac))/../..)
 
 clean:
-	rm -rf $(VENV) build dist .gradle pyboof/_jars pyboof/_jvm/native/*.so
+	rm -rf $(VENV) build dist .gradle pyboof/_jars pyboof/_jvm/native/*.so pyboof/_jvm/native/pyboof-trial
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -94,5 +94,5 @@ $(VENV)/.%: pyproject.toml | $(BIN)/python
 $(JAR): $(JAVA_INPUTS) | $(BIN)/python
 	$(BIN)/python tools/java_build.py jars
 
-$(MODULE): $(wildcard pyboof/_jvm/native/*.[ch]) tools/native_build.py | $(BIN)/python
+$(MODULE): $(shell find pyboof/_jvm/native -name '*.[chS]') tools/native_build.py | $(BIN)/python
 	$(BIN)/python tools/native_build.py

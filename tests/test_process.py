@@ -259,3 +259,21 @@ def test_the_users_jars_win_but_not_over_pyboofs_own(tmp_path):
         assert ["mine.jar" in str(find(name)) for name in {names}] == [False, True]
     """
     run_script(source, tmp_path / "mine.jar")
+
+
+def test_the_jvm_starts_without_a_fork_beside_a_thread_that_multiplies():
+    source = """
+        import ctypes
+        forks, stop, matrix = [], threading.Event(), np.ones((900, 900))
+        on_fork = ctypes.CFUNCTYPE(None)(lambda: forks.append(None))
+        ctypes.CDLL(None)["__register_atfork"](on_fork, None, None, None)
+        def multiply():
+            while not stop.is_set():
+                matrix @ matrix
+        (thread := threading.Thread(target=multiply)).start()
+        pb.start_jvm()
+        stop.set()
+        thread.join()
+        assert forks == []
+    """
+    run_script(source, timeout=60, OPENBLAS_NUM_THREADS="2")

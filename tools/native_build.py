@@ -1,4 +1,4 @@
-"""Compiles the native module, and the library through which Java starts Python.
+"""Compiles the native module, the library through which Java starts Python, and the trial JVM.
 
 Usage: python tools/native_build.py [--sanitize]
 """
@@ -18,6 +18,7 @@ import numpy
 ROOT = Path(__file__).resolve().parent.parent
 FOLDER = ROOT / "pyboof" / "_jvm" / "native"
 MODULE, JOIN_LIBRARY = FOLDER / "_native.abi3.so", FOLDER / "libpyboof_join.so"
+TRIAL = FOLDER / "pyboof-trial"
 OLDEST_PYTHON = 0x030B0000
 
 
@@ -49,18 +50,19 @@ def _header_folders(javac: str) -> list[Path]:
 
 
 def build(javac: str, *, strict: bool = True, flags: Sequence[str] = ()) -> None:
-    """`javac` shows where JNI's headers are."""
-    command = [*_compiler(), "-std=gnu11", "-O2", "-shared", "-fPIC", "-fvisibility=hidden"]
+    """`javac` shows where JNI's headers are. `flags` are for the two libraries."""
+    command = [*_compiler(), "-std=gnu11", "-O2", "-fPIC", "-fvisibility=hidden"]
     # JNI and Python fix the parameters of the functions that they call.
-    command += ["-pthread", "-Wall", "-Wextra", "-Wno-unused-parameter", *flags]
+    command += ["-pthread", "-Wall", "-Wextra", "-Wno-unused-parameter"]
     command += ["-Werror"] if strict else []
-    command += ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else []
+    library = ["-shared", *flags]
+    library += ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else []
     for folder in _header_folders(javac):
         command += ["-isystem", str(folder)]
-    join = FOLDER / "join.c"
     targets = {
-        MODULE: [f"-DPy_LIMITED_API={OLDEST_PYTHON:#x}", *sorted({*FOLDER.glob("*.c")} - {join})],
-        JOIN_LIBRARY: [join, "-ldl"],
+        MODULE: [*library, f"-DPy_LIMITED_API={OLDEST_PYTHON:#x}", *sorted(FOLDER.glob("*.[cS]"))],
+        JOIN_LIBRARY: [*library, FOLDER / "standalone" / "join.c", "-ldl"],
+        TRIAL: [FOLDER / "standalone" / "trial.c", "-ldl"],
     }
     for output, inputs in targets.items():
         output.unlink(missing_ok=True)  # Writing over it would crash a process that has it loaded.

@@ -111,7 +111,6 @@ PyMODINIT_FUNC PyInit__native(void) {
         !add_type(module, &pin_spec, &pin_type) || !add_type(module, &view_spec, &view_type) ||
         PyModule_AddFunctions(module, life_functions) < 0 ||
         PyModule_AddFunctions(module, signal_functions) < 0 ||
-        PyModule_AddFunctions(module, trial_functions) < 0 ||
         PyModule_AddFunctions(module, pin_functions) < 0 ||
         PyModule_AddFunctions(module, view_functions) < 0 ||
         PyModule_AddFunctions(module, parcel_functions) < 0 ||

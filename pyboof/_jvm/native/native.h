@@ -131,9 +131,6 @@ extern PyMethodDef parcel_functions[];
 /* signals.c */
 extern PyMethodDef signal_functions[];
 
-/* trial.c */
-extern PyMethodDef trial_functions[];
-
 /* threads.c */
 typedef enum { RAN, TOO_DEEP, CLOSED } Entry;
 Entry run_in_python(void (*action)(void *), void *argument); /* Takes the GIL itself. */

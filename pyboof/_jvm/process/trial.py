@@ -1,13 +1,11 @@
 """Finds out whether a JVM can start, without letting it end this process. See trial.c."""
 
-import contextlib
 import locale
+import mmap
 import os
 import re
-import select
 import shlex
-import signal
-import time
+import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -15,6 +13,7 @@ from pyboof._jvm.native import _native
 
 OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")
 
+_PROGRAM = Path(_native.__file__).with_name("pyboof-trial")
 _STARTED = b"pyboof: the JVM started"
 _NO_FILES = ("-XX:+ErrorFileToStdout", "-XX:-UsePerfData", "-XX:-DumpReplayDataOnError")
 _SECONDS = 60
@@ -56,29 +55,29 @@ def _must_run_once(option: str, home: Path) -> bool:
     return option.startswith(("-Xrun", "-XX:StartFlightRecording"))
 
 
+def _address_space() -> int:
+    """How many bytes this process has mapped, or 0 where the system does not say."""
+    sizes = Path("/proc/self/statm")
+    return int(sizes.read_text().split()[0]) * mmap.PAGESIZE if sizes.exists() else 0
+
+
 def _output_of_trial(library: Path, options: Sequence[str]) -> bytes | None:
-    """None if there was no trial, or if it was too slow to say anything."""
-    reader, writer = os.pipe()
-    with open(reader, "rb", buffering=0) as pipe:
-        with open(writer, "wb"):
-            child = _native.fork_trial(bytes(library), list(map(os.fsencode, options)), writer)
-        if child < 0:
-            return None
-        output, deadline, ready = bytearray(), time.monotonic() + _SECONDS, select.poll()
-        ready.register(pipe, select.POLLIN)
-        try:
-            while _STARTED not in output:
-                if not ready.poll(max(deadline - time.monotonic(), 0) * 1000):
-                    return None
-                if not (piece := pipe.read(1 << 16)):
-                    break
-                output += piece
-            return bytes(output)
-        finally:
-            with contextlib.suppress(ChildProcessError):  # As where SIGCHLD is ignored.
-                if os.waitpid(child, os.WNOHANG)[0] == 0:
-                    os.kill(child, signal.SIGKILL)
-                    os.waitpid(child, 0)
+    """None if the trial was too slow to say anything."""
+    if not os.access(_PROGRAM, os.X_OK):
+        return None  # As where the package was unpacked from an archive that keeps no permissions.
+    try:
+        # Not a fork of this process: OpenBLAS hangs in one while another thread multiplies.
+        return subprocess.run(
+            [_PROGRAM, library, str(_address_space())],
+            input=b"".join(os.fsencode(option) + b"\0" for option in options),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env={name: text for name, text in os.environ.items() if name not in OPTION_VARIABLES},
+            timeout=_SECONDS,
+            check=False,
+        ).stdout
+    except subprocess.TimeoutExpired:
+        return None
 
 
 def try_start(home: Path, library: Path, defaults: Sequence[str], options: Sequence[str]) -> None:
