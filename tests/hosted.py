@@ -92,6 +92,7 @@ RECURSIONS = {
     "plain": _through(lambda again: again()),
     "map": _through(lambda again: list(map(again, [0]))),
     "sorted": _through(lambda again: sorted([0], key=again)),
+    "sorted twice": _through(lambda again: sorted([0, 0], key=again)),
     "regex": _through(lambda again: re.sub("a", again, "a")),
     "ufunc": _through(lambda again: np.frompyfunc(again, 1, 1)(0)),
     "json": lambda: json.loads("[" * 100_000),
@@ -178,3 +179,33 @@ def fill_a_tuple_through_the_exit():
     filler.start()
     dropped.append(io.BufferedWriter(Slow()))
     dropped[-1].write(b"pending")
+
+
+def everyday_numerics():
+    import pandas
+    import scipy.linalg
+    from sklearn.linear_model import Ridge
+
+    matrix, ones = np.eye(600) * 2, np.ones(600)
+    return [
+        np.linalg.solve(matrix, ones)[0],
+        np.linalg.inv(matrix)[0, 0],
+        scipy.linalg.lu_solve(scipy.linalg.lu_factor(matrix), ones)[0],
+        round(Ridge(alpha=0, fit_intercept=False).fit(matrix, ones).coef_[0], 9),
+        pandas.DataFrame({"a": ones, "b": ones / 2}).groupby("a").mean().iloc[0, 0],
+    ]
+
+
+def call_java_with_a_variadic_jni_function():
+    """As a C library would, with more arguments than fit in registers."""
+    pointer, vm, env = ctypes.c_void_p, ctypes.c_void_p(), ctypes.c_void_p()
+
+    def call(owner, slot, result, *arguments):
+        table = ctypes.cast(owner, ctypes.POINTER(ctypes.POINTER(pointer)))[0]
+        return ctypes.CFUNCTYPE(result)(table[slot])(owner, *arguments)
+
+    ctypes.CDLL("libjvm.so").JNI_GetCreatedJavaVMs(ctypes.byref(vm), 1, None)
+    call(vm, 6, ctypes.c_int, ctypes.byref(env), 0x10008)  # GetEnv
+    owner = pointer(call(env, 6, pointer, b"Hosting"))  # FindClass
+    method = pointer(call(env, 113, pointer, owner, b"digits", b"(IIIIIIIII)J"))
+    return call(env, 132, ctypes.c_int64, owner, method, *range(1, 10))  # CallStaticLongMethod

@@ -22,3 +22,14 @@ def test_a_thread_dump_works_and_lists_no_thread_that_has_ended(release):
 def test_flushing_files_at_exit_leaves_other_threads_alone():
     done = host(25, "print", "hosted:fill_a_tuple_through_the_exit")
     assert (done.stdout, done.stderr) == ("null\n([],)\n", "")
+
+
+@pytest.mark.parametrize(("release", "options"), [(17, []), (25, ["-Xss512k"])])
+def test_numerics_work_on_a_small_stack_and_java_is_called_back_on_its_own_thread(release, options):
+    done = host(release, "callback", options=options, OPENBLAS_NUM_THREADS="2")
+    assert done.stdout.splitlines() == [*["true"] * 3, str([0.5] * 5)]
+
+
+def test_a_native_library_can_pass_java_many_arguments():
+    done = host(17, "print", "hosted:call_java_with_a_variadic_jni_function")
+    assert done.stdout == "123456789\n"

@@ -59,8 +59,9 @@ def build(javac: str, *, strict: bool = True, flags: Sequence[str] = ()) -> None
     library += ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else []
     for folder in _header_folders(javac):
         command += ["-isystem", str(folder)]
+    sources = sorted(FOLDER.glob("*.[cS]"))
     targets = {
-        MODULE: [*library, f"-DPy_LIMITED_API={OLDEST_PYTHON:#x}", *sorted(FOLDER.glob("*.[cS]"))],
+        MODULE: [*library, f"-DPy_LIMITED_API={OLDEST_PYTHON:#x}", *sources, "-ldl"],
         JOIN_LIBRARY: [*library, FOLDER / "standalone" / "join.c", "-ldl"],
         TRIAL: [FOLDER / "standalone" / "trial.c", "-ldl"],
     }

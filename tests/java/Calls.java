@@ -134,13 +134,13 @@ public final class Calls {
         Python list = Python.function("builtins:list").callAs(Python.class);
         list.attribute("append").call(new ArrayList<>(List.of(1)));
         same("[[1]]", Python.function("builtins:list").call(list).toString());
-        awaitDropped(1, () -> hosted("Witness").call());
+        long before = hosted("count_dropped").callAs(long.class);
+        hosted("Witness").call();
+        awaitDropped(before + 1);
     }
 
-    private static void awaitDropped(int count, Runnable action) throws InterruptedException {
-        long before = hosted("count_dropped").callAs(long.class);
-        action.run();
-        while (hosted("count_dropped").callAs(long.class) < before + count) {
+    private static void awaitDropped(long total) throws InterruptedException {
+        while (hosted("count_dropped").callAs(long.class) < total) {
             System.gc();
             Thread.sleep(10);
         }
@@ -161,15 +161,15 @@ public final class Calls {
     private static void recursion() throws Exception {
         for (long stack : new long[] {0, 300 << 10}) {
             FutureTask<Object> task = new FutureTask<>(() -> {
-                for (String kind : List.of("plain", "map", "sorted", "regex", "ufunc", "json", "repr")) {
+                for (String kind : List.of("plain", "map", "sorted", "sorted twice", "regex", "ufunc", "json", "repr")) {
                     same("RecursionError",
                             failure(PythonException.class, () -> hosted("recurse").call(kind)).pythonType());
                 }
                 failure(PythonException.class, Calls::backAndForth);
-                return hosted("depth").call(stack == 0 ? 300 : 30);
+                return hosted("depth").call(950);
             });
             new Thread(null, task, "deep", stack).start();
-            same(stack == 0 ? 300L : 30L, task.get());
+            same(950L, task.get());
         }
     }
 
@@ -193,6 +193,7 @@ public final class Calls {
             same(2L, calls.get());
         }
         same(new float[] {1, 2, 3, 4, 5, 6, 7, 8}, shared.d);
-        awaitDropped((int) (before + 8 - hosted("count_dropped").callAs(long.class)), pool::shutdown);
+        pool.shutdown();
+        awaitDropped(before + 8);
     }
 }

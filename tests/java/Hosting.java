@@ -12,9 +12,28 @@ public final class Hosting {
     public static void main(String[] args) throws Exception {
         switch (args[0]) {
             case "monitor" -> monitor();
+            case "callback" -> callBack(3);
             case "print" -> System.out.println(Python.function(args[1]).call());
             default -> throw new IllegalArgumentException(args[0]);
         }
+    }
+
+    static long digits(int a, int b, int c, int d, int e, int f, int g, int h, int i) {
+        return Long.parseLong("" + a + b + c + d + e + f + g + h + i);
+    }
+
+    /** Goes back and forth, and then works where Java's own stack would be too small. */
+    private static synchronized void callBack(int levels) {
+        Thread caller = Thread.currentThread();
+        Python.function("hosted:call_back").call((Runnable) () -> {
+            System.gc();
+            System.out.println(Thread.currentThread() == caller && Thread.holdsLock(Hosting.class));
+            if (levels > 1) {
+                callBack(levels - 1);
+            } else {
+                System.out.println(Python.function("hosted:everyday_numerics").call());
+            }
+        });
     }
 
     private static void monitor() throws Exception {

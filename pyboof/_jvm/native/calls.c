@@ -166,7 +166,7 @@ JNIEXPORT jobject JNICALL Java_pyboof_internal_handoff_Native_call(
         (*env)->GetLongArrayRegion(env, words, 0, word_count, few);
     }
     Call call = {env, (PyObject *)(intptr_t)function, all, objects, originals, count, {0}, NULL};
-    Entry entry = run_in_python(run, &call);
+    Entry entry = run_in_python(env, run, &call);
     if (entry != RAN) {
         call.answer[KIND] = entry == TOO_DEEP ? NO_STACK : NO_PYTHON;
     }

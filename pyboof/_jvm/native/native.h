@@ -133,7 +133,11 @@ extern PyMethodDef signal_functions[];
 
 /* threads.c */
 typedef enum { RAN, TOO_DEEP, CLOSED } Entry;
-Entry run_in_python(void (*action)(void *), void *argument); /* Takes the GIL itself. */
+Entry run_in_python(JNIEnv *env, void (*action)(void *), void *argument); /* Takes the GIL itself. */
+
+/* stacks.c */
+bool has_stack_for_python(void); /* Needs no GIL. It must be true before the next is called. */
+void run_on_python_stack(JNIEnv *env, void (*action)(void *), void *argument);
 
 /* loans.c */
 extern PyMethodDef loan_functions[];
