@@ -33,3 +33,7 @@ def test_numerics_work_on_a_small_stack_and_java_is_called_back_on_its_own_threa
 def test_a_native_library_can_pass_java_many_arguments():
     done = host(17, "print", "hosted:call_java_with_a_variadic_jni_function")
     assert done.stdout == "123456789\n"
+
+
+def test_a_virtual_thread_goes_on_after_the_heap_has_run_out():
+    assert host(25, "exhaust", options=["-Xmx32m"]).stdout == "ended\n"

@@ -1,11 +1,16 @@
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.util.concurrent.Phaser;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import javax.management.ObjectName;
 import pyboof.Python;
+import pyboof.PythonException;
 
 /** What a production JVM goes through while it hosts Python. The first argument names the case. */
 public final class Hosting {
+    private static volatile Object[] hog;
+
     private Hosting() {
     }
 
@@ -13,6 +18,7 @@ public final class Hosting {
         switch (args[0]) {
             case "monitor" -> monitor();
             case "callback" -> callBack(3);
+            case "exhaust" -> exhaust();
             case "print" -> System.out.println(Python.function(args[1]).call());
             default -> throw new IllegalArgumentException(args[0]);
         }
@@ -34,6 +40,44 @@ public final class Hosting {
                 System.out.println(Python.function("hosted:everyday_numerics").call());
             }
         });
+    }
+
+    /** The heap runs out during a virtual thread's call, and is still full when that call ends. */
+    private static void exhaust() throws Exception {
+        Python callBack = Python.function("hosted:call_back");
+        AtomicBoolean fills = new AtomicBoolean();
+        Runnable action = () -> {
+            for (int size = 1 << 16; size > 0 && fills.get(); size /= 2) {
+                try {
+                    while (true) {
+                        Object[] next = new Object[size];
+                        next[0] = hog;
+                        hog = next;
+                    }
+                } catch (OutOfMemoryError full) {
+                    // Smaller arrays may still fit.
+                }
+            }
+        };
+        Runnable calls = () -> {
+            for (int call = 0; call < 3; call++) {
+                fills.set(call == 1);
+                try {
+                    callBack.call(action);
+                } catch (OutOfMemoryError | PythonException expected) {
+                    hog = null;
+                }
+                hog = null;
+            }
+            System.out.println("ended");
+        };
+        Thread caller = (Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, calls);
+        for (int waits = 0; waits < 1500 && caller.isAlive(); waits++) {
+            LockSupport.parkNanos(20_000_000);
+            if (waits % 100 == 99) {
+                hog = null;
+            }
+        }
     }
 
     private static void monitor() throws Exception {

@@ -1,7 +1,9 @@
 package pyboof.internal.host;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicReference;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import pyboof.internal.handoff.Handle;
 
@@ -10,21 +12,45 @@ import pyboof.internal.handoff.Handle;
  *
  * <p>Python knows only the system's threads. On a carrier, virtual threads would see each other's
  * {@code threading.local} values, and a few calls that wait would stop every virtual thread there is.
+ *
+ * <p>The owner would wait for ever if this thread died. So an outcome is handed back in fields, which
+ * needs no memory, and every step that can run out of memory is tried again.
  */
 public final class Companion extends Thread {
     private static final ThreadLocal<Companion> OWN = new ThreadLocal<>();
+    /** Thread.isVirtual, which is newer than Java 17. */
+    private static final MethodHandle IS_VIRTUAL = findIsVirtual();
+    private static final long RETRY_NANOS = 10_000_000;
 
     private final Thread owner = Thread.currentThread();
-    private final AtomicReference<Runnable> task = new AtomicReference<>();
+    /** Set by the owner, and cleared by this thread once one of the next two holds the outcome. */
+    private volatile Supplier<Object> task;
+    private Object result;
+    private Throwable failure;
 
     private Companion() {
         super(null, null, "pyboof companion", Handle.STACK_BYTES);
         setDaemon(true);
     }
 
-    /** Whether this thread is virtual. Thread.isVirtual is newer than Java 17. */
+    private static MethodHandle findIsVirtual() {
+        try {
+            MethodType type = MethodType.methodType(boolean.class);
+            return MethodHandles.publicLookup().findVirtual(Thread.class, "isVirtual", type);
+        } catch (ReflectiveOperationException olderJava) {
+            return null;
+        }
+    }
+
+    /** Whether this thread is virtual. */
     public static boolean isNeeded() {
-        return "java.lang.VirtualThread".equals(Thread.currentThread().getClass().getName());
+        try {
+            return IS_VIRTUAL != null && (boolean) IS_VIRTUAL.invokeExact(currentThread());
+        } catch (RuntimeException | Error error) {
+            throw error;
+        } catch (Throwable impossible) {
+            throw new AssertionError(impossible);
+        }
     }
 
     /** Runs an action on this thread's companion, and waits for it even if interrupted, as a call would. */
@@ -35,22 +61,32 @@ public final class Companion extends Thread {
             companion.start();
             OWN.set(companion);
         }
-        CompletableFuture<Supplier<Object>> outcome = new CompletableFuture<>();
-        companion.task.set(() -> outcome.complete(outcomeOf(action)));
-        companion.interrupt();
-        return outcome.join().get();
+        return companion.await(action);
     }
 
-    private static Supplier<Object> outcomeOf(Supplier<Object> action) {
-        try {
-            Object result = action.get();
-            return () -> result;
-        } catch (RuntimeException | Error error) {
-            return () -> {
-                error.fillInStackTrace(); // The caller's own stack says more than the companion's.
-                throw error;
-            };
+    private Object await(Supplier<Object> action) {
+        task = action;
+        interrupt();
+        boolean wasInterrupted = false;
+        while (task != null) {
+            LockSupport.park(this);
+            wasInterrupted |= Thread.interrupted();
         }
+        if (wasInterrupted) {
+            owner.interrupt();
+        }
+        Object value = result;
+        Throwable thrown = failure;
+        result = null;
+        failure = null;
+        if (thrown == null) {
+            return value;
+        }
+        thrown.fillInStackTrace(); // The caller's own stack says more than the companion's.
+        if (thrown instanceof Error error) {
+            throw error;
+        }
+        throw (RuntimeException) thrown;
     }
 
     @Override
@@ -60,10 +96,32 @@ public final class Companion extends Thread {
                 owner.join();
                 return;
             } catch (InterruptedException hasTask) {
-                Runnable next = task.getAndSet(null);
-                if (next != null) {
-                    next.run();
-                }
+                serve();
+            } catch (OutOfMemoryError full) {
+                // It may have been thrown in place of an InterruptedException.
+                LockSupport.parkNanos(RETRY_NANOS);
+                Thread.interrupted();
+                serve();
+            }
+        }
+    }
+
+    private void serve() {
+        if (task == null) {
+            return;
+        }
+        try {
+            result = task.get();
+        } catch (RuntimeException | Error error) {
+            failure = error;
+        }
+        task = null;
+        while (true) {
+            try {
+                LockSupport.unpark(owner);
+                return;
+            } catch (OutOfMemoryError full) {
+                LockSupport.parkNanos(RETRY_NANOS);
             }
         }
     }
