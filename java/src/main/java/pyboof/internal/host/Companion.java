@@ -14,13 +14,14 @@ import pyboof.internal.handoff.Handle;
  * {@code threading.local} values, and a few calls that wait would stop every virtual thread there is.
  *
  * <p>The owner would wait for ever if this thread died. So an outcome is handed back in fields, which
- * needs no memory, and every step that can run out of memory is tried again.
+ * needs no memory.
  */
 public final class Companion extends Thread {
     private static final ThreadLocal<Companion> OWN = new ThreadLocal<>();
     /** Thread.isVirtual, which is newer than Java 17. */
     private static final MethodHandle IS_VIRTUAL = findIsVirtual();
-    private static final long RETRY_NANOS = 10_000_000;
+    private static final long SHORTEST_NANOS = 1_000_000;
+    private static final long LONGEST_NANOS = 1_000_000_000;
 
     private final Thread owner = Thread.currentThread();
     /** Set by the owner, and cleared by this thread once one of the next two holds the outcome. */
@@ -66,7 +67,7 @@ public final class Companion extends Thread {
 
     private Object await(Supplier<Object> action) {
         task = action;
-        interrupt();
+        LockSupport.unpark(this);
         boolean wasInterrupted = false;
         while (task != null) {
             LockSupport.park(this);
@@ -89,27 +90,24 @@ public final class Companion extends Thread {
         throw (RuntimeException) thrown;
     }
 
+    /**
+     * Thread.join would be quicker to see the owner's end, but once it has run out of memory nothing can wake it.
+     * So this looks, at intervals that grow with the time that it has been idle.
+     */
     @Override
     public void run() {
-        while (true) {
-            try {
-                owner.join();
-                return;
-            } catch (InterruptedException hasTask) {
+        for (long idle = SHORTEST_NANOS; owner.isAlive(); idle = Math.min(2 * idle, LONGEST_NANOS)) {
+            if (task != null) {
                 serve();
-            } catch (OutOfMemoryError full) {
-                // It may have been thrown in place of an InterruptedException.
-                LockSupport.parkNanos(RETRY_NANOS);
-                Thread.interrupted();
-                serve();
+                idle = SHORTEST_NANOS;
+                continue;
             }
+            Thread.interrupted(); // Java code that Python called may have left this set.
+            LockSupport.parkNanos(this, idle);
         }
     }
 
     private void serve() {
-        if (task == null) {
-            return;
-        }
         try {
             result = task.get();
         } catch (RuntimeException | Error error) {
@@ -121,7 +119,7 @@ public final class Companion extends Thread {
                 LockSupport.unpark(owner);
                 return;
             } catch (OutOfMemoryError full) {
-                LockSupport.parkNanos(RETRY_NANOS);
+                LockSupport.parkNanos(SHORTEST_NANOS);
             }
         }
     }
