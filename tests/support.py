@@ -154,7 +154,7 @@ def built(pattern):
     return file
 
 
-def conda_python(folder, release):
-    packages = ["--channel", "conda-forge", f"python={release}", "pip"]
+def conda_python(folder, release, *more):
+    packages = ["--channel", "conda-forge", f"python={release}", "pip", *more]
     run(["micromamba", "create", "--quiet", "--yes", "--prefix", folder, *packages], timeout=900)
     return folder / "bin" / "python"

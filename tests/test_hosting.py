@@ -1,9 +1,11 @@
 """Ordinary use of a JVM that hosts Python neither ends it nor hangs it."""
 
+import json
 import re
+import sys
 
 import pytest
-from support import run
+from support import PYBOOF, run
 from test_plain_java import OWN, classpath, java
 
 
@@ -37,3 +39,30 @@ def test_a_native_library_can_pass_java_many_arguments():
 
 def test_a_virtual_thread_goes_on_after_the_heap_has_run_out():
     assert host(25, "exhaust", options=["-Xmx32m"]).stdout == "ended\n"
+
+
+@pytest.fixture(scope="module")
+def german(tmp_path_factory):
+    """A locale with a decimal comma, made here since few machines have one installed."""
+    folder = tmp_path_factory.mktemp("locales")
+    run(["localedef", "-i", "de_DE", "-f", "UTF-8", folder / "de_DE.UTF-8"])
+    return {"LOCPATH": str(folder), "LC_ALL": "de_DE.UTF-8", "PYTHONUNBUFFERED": ""}
+
+
+@pytest.mark.parametrize("owner", ["java", "pyboof run", "python"])
+def test_python_and_its_children_inherit_what_they_do_with_no_jvm(german, owner):
+    report = "import inherited; print(inherited.report())"
+    hosting = [*classpath(), "Hosting", "print", "inherited:report"]
+    command = {
+        "java": [*java(17), *hosting],
+        "pyboof run": [*PYBOOF, "run", *hosting],
+        "python": [sys.executable, "-c", f"import pyboof; pyboof.start_jvm(); {report}"],
+    }[owner]
+    plain = json.loads(run([sys.executable, "-c", report], **german).stdout)
+    assert plain["locale"][0].startswith("LC_CTYPE=de_DE")
+    assert json.loads(run(command, **german, **OWN).stdout) == plain
+
+
+def test_a_wrong_pythonhome_is_named(tmp_path):
+    said = host(17, "print", "os:getpid", code=1, PYTHONHOME=str(tmp_path)).stderr
+    assert f"PYTHONHOME is {tmp_path}. Unset that" in said

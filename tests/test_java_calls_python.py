@@ -112,3 +112,16 @@ def test_run_stops_at_ctrl_c():
             assert process.wait(30) == 130
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        'void main() { System.out.println("ran"); }',
+        'static void main() { } void main(String[] words) { System.out.println(words[0]); }',
+    ],
+)
+def test_run_starts_an_instance_main_as_java_25_does(tmp_path, members):
+    (tmp_path / "Hello.java").write_text(f"class Hello {{ {members} }}")
+    run([f"{java_17()}/bin/javac", "Hello.java"], cwd=tmp_path)
+    assert run([*PYBOOF, "run", "Hello", "ran"], cwd=tmp_path).stdout == "ran\n"

@@ -28,11 +28,18 @@ def _libpython() -> Path | None:
     return next((f / name for f in folders for name in names if (f / name).is_file()), None)
 
 
+def _cpp_library() -> Path | None:
+    """A conda environment has a C++ library of its own, which is newer than most systems'."""
+    library = Path(sys.base_prefix, "lib", "libstdc++.so.6")
+    return library if library.is_file() else None
+
+
 def report() -> None:
     """Prints what Java needs to know in order to start this Python. It runs in a child process."""
     facts = {
         "executable": sys.executable,
         "libpython": _libpython(),
+        "cpp": _cpp_library(),
         "join": _JOIN_LIBRARY,
         "module": _native.__file__,
     }
@@ -45,11 +52,9 @@ def report() -> None:
 def serve_java() -> None:
     """Sets Python up as a guest, whose output mixes with Java's and whose modules lie nearby."""
     sys.path[:] = [os.getcwd(), *filter(None, sys.path)]
-    for name in ("stdout", "stderr"):
-        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
-            unbuffered = io.FileIO(stream.fileno(), "w", closefd=False)
-            text = io.TextIOWrapper(unbuffered, stream.encoding, stream.errors, write_through=True)
-            setattr(sys, name, text)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(line_buffering=True)
 
 
 def _join() -> None:

@@ -1,23 +1,38 @@
 """Turns what a Python function raises into a Java exception."""
 
+import re
+import sys
 import threading
 import traceback
+from pathlib import Path
 from typing import Any
 
 import jpype
 
 _MOST_CHARACTERS = 1 << 16
+_OLD_LIBRARY = re.compile(r"Error: (/[^:\n]{1,4096}): version `[\w.]+' not found")
 
 
 class Relayed(Exception):
     """Raised from another exception, which is to reach any Python caller of Java as itself."""
 
 
+def _advice_on_libraries(text: str) -> str:
+    """A process has one library of each name, and Java may have loaded an older one than Python's."""
+    clash = _OLD_LIBRARY.search(text)
+    if not clash or not (own := Path(sys.base_prefix, "lib", Path(clash[1]).name)).is_file():
+        return ""
+    return (
+        f"Java loaded {clash[1]} before Python could load its own, which is newer. Start Java with "
+        f"LD_PRELOAD={own}, or launch the program with: {sys.executable} -m pyboof run\n"
+    )
+
+
 def _traceback_of(error: BaseException) -> str:
     text = "".join(traceback.format_exception(error))
     if len(text) > _MOST_CHARACTERS:
         text = f"{text[: _MOST_CHARACTERS // 2]}\n...\n{text[-_MOST_CHARACTERS // 2 :]}"
-    return text.encode(errors="backslashreplace").decode()
+    return (text + _advice_on_libraries(text)).encode(errors="backslashreplace").decode()
 
 
 def _java_cause_of(error: BaseException) -> Any:

@@ -3,6 +3,7 @@
 `make test-java` first builds the wheel, and publishes the jar to the local Maven repository.
 """
 
+import re
 import shutil
 import signal
 import socket
@@ -70,6 +71,25 @@ def test_under_plain_java(project, python, release):
     assert (
         run([*launcher, *classpath(), "Calls", "true"], PYBOOF_PYTHON=python).stdout == "passed\n"
     )
+
+
+@pytest.mark.timeout(3 * SLOW)
+def test_a_conda_environments_cpp_packages_import_or_the_error_gives_the_fix(tmp_path):
+    python = conda_python(tmp_path / "environment", "3.14", "scipy")
+    run([python, "-m", "pip", "install", "-q", built("*.whl")], timeout=SLOW)
+    (tmp_path / "task.py").write_text("import scipy.fft\ndef run(): return scipy.fft.fft([3])[0].real")
+
+    def attempt(release, **variables):
+        command = [*java(release), *classpath(), "Hosting", "print", "task:run"]
+        variables = environment(PYBOOF_PYTHON=str(python), **variables)
+        return subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+
+    assert attempt(25).stdout == "3.0\n"
+    # A Java that the system built has loaded the system's C++ library, which may be too old.
+    if (done := attempt(17)).returncode:
+        done = attempt(17, LD_PRELOAD=re.search(r"LD_PRELOAD=(.*), or", done.stderr)[1])
+    assert done.stdout == "3.0\n"
+    assert run([*java(), *classpath(), "Calls", "true"], PYBOOF_PYTHON=python).stdout == "passed\n"
 
 
 def test_under_pyboof_run(project):

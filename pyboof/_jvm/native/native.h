@@ -129,6 +129,7 @@ void pack_layout(jlong *words, PyArrayObject *array);
 extern PyMethodDef parcel_functions[];
 
 /* signals.c */
+void unblock_sigquit(void);
 extern PyMethodDef signal_functions[];
 
 /* threads.c */

@@ -20,6 +20,7 @@ enum { CHECK_NANOSECONDS = 50000000, SECOND = 1000000000 };
 
 static const int KEPT[] = {SIGINT, SIGTERM, SIGHUP};
 static struct sigaction kept[sizeof KEPT / sizeof *KEPT];
+static sigset_t kept_mask;
 
 static void (*pythons_handler)(int);
 static pid_t process;
@@ -128,6 +129,7 @@ static PyObject *save_signals(PyObject *module, PyObject *unused) {
     for (size_t i = 0; i < sizeof KEPT / sizeof *KEPT; i++) {
         sigaction(KEPT[i], NULL, &kept[i]);
     }
+    pthread_sigmask(SIG_SETMASK, NULL, &kept_mask);
     Py_RETURN_NONE;
 }
 
@@ -135,15 +137,27 @@ static PyObject *restore_signals(PyObject *module, PyObject *unused) {
     for (size_t i = 0; i < sizeof KEPT / sizeof *KEPT; i++) {
         sigaction(KEPT[i], &kept[i], NULL);
     }
+    if (sigismember(&kept_mask, SIGQUIT) == 0) {
+        unblock_sigquit();
+    }
     Py_RETURN_NONE;
 }
 
-static PyObject *jvm_handles_faults(PyObject *module, PyObject *unused) {
+static PyObject *jvm_handles(PyObject *module, PyObject *number) {
     struct sigaction current;
     Dl_info place;
-    sigaction(SIGSEGV, NULL, &current);
-    return PyBool_FromLong(dladdr((void *)current.sa_handler, &place) &&
+    return PyBool_FromLong(sigaction((int)PyLong_AsLong(number), NULL, &current) == 0 &&
+                           dladdr((void *)current.sa_handler, &place) &&
                            strstr(place.dli_fname, "libjvm") != NULL);
+}
+
+/* The JVM blocks this on its threads, and each thread and process that Python starts would inherit
+ * that. The JVM's handler works on any thread. */
+void unblock_sigquit(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGQUIT);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 }
 #else
 /* Elsewhere, Ctrl-C does not end a wait in Java, and the JVM's handlers stay as it sets them. */
@@ -151,12 +165,13 @@ JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_watchCtrlC(JNIEnv *en
                                                                       jobject given) {}
 static PyObject *save_signals(PyObject *module, PyObject *unused) { Py_RETURN_NONE; }
 static PyObject *restore_signals(PyObject *module, PyObject *unused) { Py_RETURN_NONE; }
-static PyObject *jvm_handles_faults(PyObject *module, PyObject *unused) { Py_RETURN_TRUE; }
+static PyObject *jvm_handles(PyObject *module, PyObject *number) { Py_RETURN_TRUE; }
+void unblock_sigquit(void) {}
 #endif
 
 PyMethodDef signal_functions[] = {
     {"save_signals", save_signals, METH_NOARGS, NULL},
     {"restore_signals", restore_signals, METH_NOARGS, NULL},
-    {"jvm_handles_faults", jvm_handles_faults, METH_NOARGS, NULL},
+    {"jvm_handles", jvm_handles, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -4,13 +4,11 @@
 
 #ifndef _WIN32
 #include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 #endif
 
 #ifdef _WIN32
 static void keep_thread_state(void) {}
-static void unblock_sigquit(void) {}
 #else
 static pthread_key_t kept_state;
 
@@ -39,15 +37,6 @@ static void keep_thread_state(void) {
     if (has_key && pthread_setspecific(kept_state, PyThreadState_Get()) == 0) {
         PyGILState_Ensure();
     }
-}
-
-/* The JVM blocks this on its threads, and each thread and process that Python starts would inherit
- * that. The JVM's handler works on any thread. */
-static void unblock_sigquit(void) {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGQUIT);
-    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 }
 
 static void wait_for_ever(void *unused) {

@@ -3,6 +3,7 @@
 import contextlib
 import faulthandler
 import importlib.util
+import locale
 import os
 import re
 import threading
@@ -91,9 +92,13 @@ def launch(
     )
     # The JVM needs SIGSEGV for itself. Disabling the fault handler later would remove the JVM's.
     faulthandler.disable()
+    pythons_locale = locale.setlocale(locale.LC_ALL)
     with contextlib.nullcontext() if java_owns_process else signals.kept():
         # With `interrupt`, JPype leaves the signals alone.
         jpype.startJVM(*defaults, *options, jvmpath=library, classpath=entries, interrupt=True)
+    # The JVM gives the C library the user's locale, in which 2.75 may read as 2. It has made its
+    # own note of that locale by now.
+    locale.setlocale(locale.LC_ALL, pythons_locale)
     if threading.current_thread() is not threading.main_thread():
         # At exit the JVM waits for the thread that created it, even one that has ended. JPype
         # attaches this one again on its next call, as a daemon.

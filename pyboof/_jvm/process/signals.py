@@ -31,7 +31,7 @@ def route_ctrl_c() -> None:
 def leave_faults_to_the_jvm() -> None:
     """The JVM finds a null, and stops its threads, by way of SIGSEGV. Python's fault handler would
     take the next one for a crash, and test runners and Spark turn that on unasked."""
-    if not _native.jvm_handles_faults():
+    if not _native.jvm_handles(signal.SIGSEGV):
         faulthandler.disable()  # It was turned on after the JVM started, so this puts that back.
 
     def enable(*_: object, **__: object) -> None:

@@ -5,6 +5,7 @@
  */
 #include <dlfcn.h>
 #include <jni.h>
+#include <locale.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -34,6 +35,17 @@ static jbyteArray java_bytes(JNIEnv *env, const char *text) {
         (*env)->SetByteArrayRegion(env, bytes, 0, (jsize)strlen(text), (const jbyte *)text);
     }
     return bytes;
+}
+
+/* Loads a library that Python comes with, unless the process already has one of that name. Once
+ * another file has taken the name, every later library that asks for it gets that one. */
+JNIEXPORT void JNICALL Java_pyboof_internal_host_Embedding_prefer(JNIEnv *env, jclass owner,
+                                                                  jbyteArray path) {
+    char *file = c_string(env, path), *slash = file == NULL ? NULL : strrchr(file, '/');
+    if (slash != NULL && dlopen(slash + 1, RTLD_LAZY | RTLD_NOLOAD) == NULL) {
+        dlopen(file, RTLD_LAZY);
+    }
+    free(file);
 }
 
 /* Returns the reason for a failure, or null. */
@@ -78,6 +90,12 @@ JNIEXPORT void JNICALL Java_pyboof_internal_host_Embedding_run(JNIEnv *env, jcla
     /* Either would give SIGSEGV to Python's fault handler, and the JVM cannot do without it. */
     unsetenv("PYTHONFAULTHANDLER");
     unsetenv("PYTHONDEVMODE");
+    /* The JVM has given the C library the user's locale, in which 2.75 may read as 2. Python and
+     * its libraries expect the user's encoding, and the "C" locale for everything else. */
+    char *encoding = strdup(setlocale(LC_CTYPE, NULL));
+    setlocale(LC_ALL, "C");
+    setlocale(LC_CTYPE, encoding);
+    free(encoding);
     for (size_t i = 0; i < sizeof SIGNALS / sizeof *SIGNALS; i++) {
         sigaction(SIGNALS[i], NULL, &javas_actions[i]);
     }

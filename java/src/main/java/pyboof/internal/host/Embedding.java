@@ -70,6 +70,9 @@ public final class Embedding {
     private static void launch(Interpreter python) {
         try {
             System.load(python.joinLibrary());
+            if (python.cppLibrary() != null) {
+                prefer(bytes(python.cppLibrary()));
+            }
             byte[] failure = open(bytes(python.libpython()));
             if (failure != null) {
                 throw new IllegalStateException("cannot load " + python.libpython() + ": " + text(failure)
@@ -131,6 +134,8 @@ public final class Embedding {
     private static String text(byte[] bytes) {
         return new String(bytes, StandardCharsets.UTF_8);
     }
+
+    private static native void prefer(byte[] library);
 
     private static native byte[] open(byte[] libpython);
 

@@ -16,10 +16,11 @@ import java.util.concurrent.TimeUnit;
  *
  * @param executable its sys.executable
  * @param libpython its shared library
+ * @param cppLibrary its own C++ library, or null if it uses the system's
  * @param joinLibrary pyboof's library that starts it
  * @param nativeModule pyboof's extension module
  */
-record Interpreter(String executable, String libpython, String joinLibrary, String nativeModule) {
+record Interpreter(String executable, String libpython, String cppLibrary, String joinLibrary, String nativeModule) {
     private static final int PROBE_SECONDS = 120;
     private static final int SHOWN_CHARACTERS = 2000;
     /**
@@ -67,6 +68,11 @@ record Interpreter(String executable, String libpython, String joinLibrary, Stri
         String install = command + " -m pip install PATH, where PATH is a wheel or checkout of pyboof-tensor "
                 + Host.version() + ". To use another Python, set PYBOOF_PYTHON.";
         String said = " It said: " + output.substring(Math.max(0, output.length() - SHOWN_CHARACTERS)).strip();
+        String home = System.getenv().getOrDefault("PYTHONHOME", "");
+        if (!facts.containsKey("python") && !home.isEmpty()) {
+            throw new IllegalStateException(command + " does not start, and PYTHONHOME is " + home
+                    + ". Unset that, or point it at this Python's own folder." + said);
+        }
         if (!facts.getOrDefault("python", "").matches("3\\.(1[1-9]|[2-9]\\d)")) {
             throw new IllegalStateException(command + " is not Python 3.11 or later. Name one with: "
                     + "export PYBOOF_PYTHON=/path/to/python." + said);
@@ -91,7 +97,8 @@ record Interpreter(String executable, String libpython, String joinLibrary, Stri
                     + "it. On Debian or Ubuntu, run: apt install " + name + ". Otherwise use a Python that was built "
                     + "with --enable-shared, or launch the program with: " + command + " -m pyboof run");
         }
-        return new Interpreter(facts.get("executable"), facts.get("libpython"), facts.get("join"), facts.get("module"));
+        return new Interpreter(facts.get("executable"), facts.get("libpython"), facts.get("cpp"), facts.get("join"),
+                facts.get("module"));
     }
 
     private static String outputOf(String command) {

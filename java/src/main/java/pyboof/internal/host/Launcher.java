@@ -1,9 +1,13 @@
 package pyboof.internal.host;
 
 import java.io.IOException;
+import java.lang.reflect.Constructor;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Optional;
 import java.util.jar.Attributes;
 import java.util.jar.JarFile;
@@ -29,12 +33,11 @@ public final class Launcher {
 
     /** Returns the exit code, once the program's last non-daemon thread has ended. */
     public static int run(String className, String[] arguments, ClassLoader loader) throws InterruptedException {
+        Class<?> mainClass;
         Method main;
         try {
-            main = Class.forName(className, false, loader).getMethod("main", String[].class);
-            if (!Modifier.isStatic(main.getModifiers())) {
-                throw new NoSuchMethodException();
-            }
+            mainClass = Class.forName(className, false, loader);
+            main = mainOf(mainClass);
             main.setAccessible(true);
         } catch (ClassNotFoundException | LinkageError error) {
             String fix = className.matches(".*\\.(jar|java|class)")
@@ -49,7 +52,8 @@ public final class Launcher {
         // On a thread of its own, the program's stack size, uncaught exceptions and end are Java's.
         Thread program = new Thread(() -> {
             try {
-                main.invoke(null, (Object) arguments);
+                Object receiver = Modifier.isStatic(main.getModifiers()) ? null : instanceOf(mainClass);
+                main.invoke(receiver, main.getParameterCount() == 0 ? new Object[0] : new Object[] {arguments});
             } catch (ReflectiveOperationException | LinkageError error) {
                 code[0] = 1;
                 Thread self = Thread.currentThread();
@@ -65,6 +69,35 @@ public final class Launcher {
             next.get().join();
         }
         return code[0];
+    }
+
+    /** From Java 25, main need not be public or static, and need not have a parameter. */
+    private static Method mainOf(Class<?> type) throws NoSuchMethodException {
+        if (Runtime.version().feature() < 25) {
+            Method main = type.getMethod("main", String[].class);
+            if (!Modifier.isStatic(main.getModifiers())) {
+                throw new NoSuchMethodException();
+            }
+            return main;
+        }
+        List<Method> methods = new ArrayList<>();
+        for (Class<?> owner = type; owner != null; owner = owner.getSuperclass()) {
+            methods.addAll(List.of(owner.getDeclaredMethods()));
+        }
+        methods.addAll(List.of(type.getMethods())); // For an interface's default methods.
+        return methods.stream()
+                .filter(method -> "main".equals(method.getName()) && method.getReturnType() == void.class)
+                .filter(method -> !Modifier.isPrivate(method.getModifiers()))
+                .filter(method -> method.getParameterCount() == 0
+                        || List.of(method.getParameterTypes()).equals(List.of(String[].class)))
+                .min(Comparator.comparing(method -> -method.getParameterCount()))
+                .orElseThrow(NoSuchMethodException::new);
+    }
+
+    private static Object instanceOf(Class<?> type) throws ReflectiveOperationException {
+        Constructor<?> constructor = type.getDeclaredConstructor();
+        constructor.setAccessible(true);
+        return constructor.newInstance();
     }
 
     private static Optional<Thread> otherUserThread() {
