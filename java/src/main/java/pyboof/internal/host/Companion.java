@@ -22,12 +22,14 @@ public final class Companion extends Thread {
     private static final MethodHandle IS_VIRTUAL = findIsVirtual();
     private static final long SHORTEST_NANOS = 1_000_000;
     private static final long LONGEST_NANOS = 1_000_000_000;
+    private static final int ROOM_BYTES = 2048;
 
     private final Thread owner = Thread.currentThread();
     /** Set by the owner, and cleared by this thread once one of the next two holds the outcome. */
     private volatile Supplier<Object> task;
     private Object result;
     private Throwable failure;
+    private volatile byte[] room;
 
     private Companion() {
         super(null, null, "pyboof companion", Handle.STACK_BYTES);
@@ -114,12 +116,19 @@ public final class Companion extends Thread {
             failure = error;
         }
         task = null;
+        awaitRoom();
+        LockSupport.unpark(owner);
+    }
+
+    /** Waking a virtual thread takes memory. If there is none, the JDK can lose the thread for good. */
+    private void awaitRoom() {
         while (true) {
             try {
-                LockSupport.unpark(owner);
+                room = new byte[ROOM_BYTES];
+                room = null;
                 return;
             } catch (OutOfMemoryError full) {
-                LockSupport.parkNanos(SHORTEST_NANOS);
+                LockSupport.parkNanos(LONGEST_NANOS / 10);
             }
         }
     }
