@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-NAMES = ["handoff", "calls", "startup", "tensor", "files", "jmh", "network", "onnx_java"]
+NAMES = [
+    "handoff",
+    "calls",
+    "copies",
+    "pauses",
+    "startup",
+    "tensor",
+    "files",
+    "jmh",
+    "network",
+    "onnx_java",
+]
 
 if unknown := [name for name in sys.argv[1:] if name not in NAMES]:
     sys.exit(f"there is no benchmark {unknown[0]!r}. Use any of: {' '.join(NAMES)}")

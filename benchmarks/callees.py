@@ -1,5 +1,6 @@
-"""What benchmarks/java/calls has Python do: write one element, so that Java sees it."""
+"""What the programs in benchmarks/java have Python do."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -36,3 +37,34 @@ def bare_proxy() -> Any:
     return jpype.JObject(
         jpype.JProxy("java.lang.Runnable", dict={"run": nothing}), "java.lang.Runnable"
     )
+
+
+def write_every_second(tensor: Any) -> None:
+    values = tensor.to_numpy()
+    values[2::2] += 1
+    values[0] = 1
+
+
+def frame(length: int) -> Any:
+    return np.ones(length, "float32")
+
+
+def crop(tensor: Any) -> Any:
+    return np.asarray(tensor)[1:]
+
+
+def arrow_slice(length: int) -> Any:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    return pc.negate(pa.array(frame(length))).slice(0, 10)
+
+
+def polars_slice(length: int) -> Any:
+    import polars as pl
+
+    return (pl.Series(frame(length)) * 2).slice(0, 10)
+
+
+def holder(length: int) -> object:
+    return SimpleNamespace(values=frame(length))

@@ -1,6 +1,7 @@
 """Calls from plain Java into Python, beside a bare JProxy and, with --peers, jep, jpy and pemja.
 
-All run on Java 17 with Shenandoah. In a call with a float[], NumPy sees it and writes an element.
+All run on Java 17 with Shenandoah, and pyboof also with no flags, there and on the JDK that
+JAVA_21_HOME names. In a call with a float[], NumPy sees it and writes an element.
 """
 
 import importlib.util
@@ -16,6 +17,7 @@ from benchmarks.timing import KIB, MIB, duration, report_ratio
 from tools import java_build
 
 SIZES = [4 * KIB, 64 * KIB, MIB, 64 * MIB]
+PINNING = "-XX:+UseShenandoahGC"
 SOURCES = java_build.ROOT / "benchmarks" / "java" / "calls"
 
 
@@ -23,7 +25,7 @@ def origin(module: str) -> Path:
     return Path(importlib.util.find_spec(module).origin)
 
 
-def run(main_class: str, jars: list[Path], *options: str) -> list[str]:
+def run(main_class: str, jars: list[Path], *options: str, java: str | None = None) -> list[str]:
     classes = java_build.BUILD / "javac" / "calls"
     sources = [SOURCES / "Timer.java", SOURCES / f"{main_class}.java"]
     java_build.javac(sources, jars, classes, "-proc:none", strict=False)
@@ -33,8 +35,8 @@ def run(main_class: str, jars: list[Path], *options: str) -> list[str]:
         "PYTHONPATH": java_build.path_of([java_build.ROOT, origin("numpy").parent.parent]),
         "LD_LIBRARY_PATH": sysconfig.get_config_var("LIBDIR"),
     }
-    flags = ["-XX:+UseShenandoahGC", *options, "-cp", java_build.path_of([classes, *jars])]
-    command = [java_build.jdk_tool("java"), *flags, f"calls.{main_class}", *map(str, SIZES)]
+    flags = [*options, "-cp", java_build.path_of([classes, *jars])]
+    command = [java or java_build.jdk_tool("java"), *flags, f"calls.{main_class}", *map(str, SIZES)]
     return subprocess.check_output(command, env=environment, text=True, timeout=600).splitlines()
 
 
@@ -47,14 +49,17 @@ def peers() -> dict[str, list[str]]:
     }
     jars = java_build.resolve("peers")
     return {
-        "jep": run("ByJep", sorted(jep.glob("*.jar")), f"-Djava.library.path={jep}"),
-        "jpy": run("ByJpy", jars, *(f"-Djpy.{name}={path}" for name, path in jpy.items())),
-        "pemja": run("ByPemja", jars),
+        "jep": run("ByJep", sorted(jep.glob("*.jar")), PINNING, f"-Djava.library.path={jep}"),
+        "jpy": run("ByJpy", jars, PINNING, *(f"-Djpy.{name}={path}" for name, path in jpy.items())),
+        "pemja": run("ByPemja", jars, PINNING),
     }
 
 
 def main() -> None:
-    printed = {"pyboof": run("ByPyboof", java_build.packaged_jars())}
+    jars = java_build.packaged_jars()
+    printed = {"pyboof": run("ByPyboof", jars, PINNING), "plain 17": run("ByPyboof", jars)}
+    if home := os.environ.get("JAVA_21_HOME"):
+        printed["plain 21"] = run("ByPyboof", jars, java=f"{home}/bin/java")
     printed |= peers() if "--peers" in sys.argv else {}
     times = {name: json.loads(lines[-1]) for name, lines in printed.items()}
     bare, (empty, small, *_) = float(printed["pyboof"][0]), times["pyboof"]

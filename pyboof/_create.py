@@ -7,14 +7,12 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from pyboof import _jvm, _stores
-from pyboof._core.dtypes import DTYPES, as_dtype
+from pyboof._core.dtypes import as_dtype
 from pyboof._core.store import Source
-from pyboof._jvm.jpype_internals import JavaArray, JavaObject
 from pyboof._jvm.native import _native
 from pyboof._shape import Shape, ShapeLike
 from pyboof._sources import find_source
-from pyboof._sources.java import store_of
-from pyboof._tensor import JVM_KINDS, Tensor, copied, wrap
+from pyboof._tensor import Tensor, copied, wrap
 
 _shared_tensor = _native.shared_tensor
 
@@ -97,11 +95,3 @@ def start_jvm(
     `java_home` have no effect but a warning.
     """
     _jvm.start(options, classpath, java_home)
-
-
-_native.set_hooks(
-    object_class=JavaObject,
-    array_class=JavaArray,
-    tensor_classes=tuple(map(JVM_KINDS.get, DTYPES)),
-    as_tensor=lambda shared: wrap(store_of(shared)),
-)

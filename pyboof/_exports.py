@@ -12,6 +12,7 @@ from pyboof._core.dtypes import Array
 from pyboof._core.store import Names, Store
 from pyboof._jvm import jpype_internals
 from pyboof._jvm.native import _native
+from pyboof._jvm.sharing import kinds
 
 
 @functools.cache
@@ -19,13 +20,6 @@ def _arrow() -> Any:
     from pyboof._arrow import export  # Slow to import.
 
     return export
-
-
-@functools.cache
-def _kinds() -> Any:
-    from pyboof._jvm.sharing import kinds
-
-    return kinds
 
 
 class Exporter(_native.Buffer):
@@ -60,7 +54,7 @@ class Exporter(_native.Buffer):
         By default that is a `pyboof.ArrowTensor`, or a stock tensor for "jvm". `kind` is a Java
         class or its name: `float[]` and its kin, an NIO buffer, a BoofCV image or an EJML matrix.
         """
-        return self._store.to_java() if kind is None else _kinds().view_as(self._store, kind)
+        return self._store.to_java() if kind is None else kinds.view_as(self._store, kind)
 
     def tolist(self) -> Any:
         """The values, as nested lists."""

@@ -293,10 +293,14 @@ def _kind() -> type[Tensor]:
 # JPype chooses among overloads by class, so each Java type has a Python class of its own.
 ARROW_KIND = _kind()
 JVM_KINDS = {dtype: _kind() for dtype in STOCK_CLASSES}
+STOCK_BACKED_KINDS = {dtype: _kind() for dtype in STOCK_CLASSES}
 
 
 def wrap(store: Store, names: Names = None) -> Tensor:
-    tensor = _new(JVM_KINDS[store.dtype] if store.fits_stock_layers else ARROW_KIND)
+    kind = ARROW_KIND
+    if store.has_stock_tensor:
+        kind = (JVM_KINDS if store.fits_stock_layers else STOCK_BACKED_KINDS)[store.dtype]
+    tensor = _new(kind)
     tensor._store, tensor._names = store, names
     return tensor
 

@@ -209,3 +209,20 @@ def call_java_with_a_variadic_jni_function():
     owner = pointer(call(env, 6, pointer, b"Hosting"))  # FindClass
     method = pointer(call(env, 113, pointer, owner, b"digits", b"(IIIIIIIII)J"))
     return call(env, 132, ctypes.c_int64, owner, method, *range(1, 10))  # CallStaticLongMethod
+
+
+def add_at_steps(*tensors, step):
+    for number, tensor in enumerate(tensors, 1):
+        np.asarray(tensor)[::step] += number
+
+
+def pass_back(tensor, java_code):
+    tensor[1, 0] = 3
+    seen = [java_code.doubleFirst(tensor[1]), tensor.get((1, 0))]
+    tensor[1, 0] += 1
+    return [*seen, tensor.to_java("Tensor_F32").get(1, 0), tensor.copy().get((1, 0))]
+
+
+def negate_and_fail(tensor):
+    np.negative(tensor, out=tensor)
+    raise ValueError

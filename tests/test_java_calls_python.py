@@ -118,7 +118,7 @@ def test_run_stops_at_ctrl_c():
     "members",
     [
         'void main() { System.out.println("ran"); }',
-        'static void main() { } void main(String[] words) { System.out.println(words[0]); }',
+        "static void main() { } void main(String[] words) { System.out.println(words[0]); }",
     ],
 )
 def test_run_starts_an_instance_main_as_java_25_does(tmp_path, members):

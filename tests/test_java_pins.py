@@ -34,6 +34,10 @@ def test_wrap_gives_the_reason_where_it_cannot_pin(jvm, bundles, options, reason
     assert reason in run_java(jvm, bundles, "Wrap", options=options).stdout
 
 
+def test_java_17_wraps_a_large_array_with_no_flag():
+    assert run_java("17-G1", ["jna"], "Wrap", 1 << 22).stdout == "7.0\n"
+
+
 def test_with_python_wrap_needs_no_jna():
     assert not java("pyboof.internal.OptionalJars").has("com.sun.jna.Native")
     stock = stock_class("float32")(2, 2)

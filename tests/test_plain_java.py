@@ -143,3 +143,13 @@ def test_a_jar_with_options(tmp_path, launcher):
     # A fault handler that Python turned on as it started would take SIGSEGV from the JVM.
     done = run([*LAUNCHERS[launcher](), *options], PYTHONFAULTHANDLER="1", **OWN)
     assert (done.stdout, done.stderr) == ("a b 100 true -Dnot=mine 4.0\n", "")
+
+
+def test_arguments_give_the_same_whether_they_are_shared_or_copied():
+    def printed(release, *options):
+        return run([*java(release), *options, *classpath(), "Arguments"], **OWN).stdout
+
+    shared = printed(25)
+    assert shared.endswith("[6.0, 6.0, 7.0, 7.0] 7.0\n[-0.0, NaN, -1.0]-4194013\n[4.0, 4.0] 5.0\n")
+    assert printed(17, "-XX:+UseSerialGC") == shared
+    assert printed(17, "-XX:+UseG1GC", "-XX:G1HeapRegionSize=1m") == shared

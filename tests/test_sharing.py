@@ -261,3 +261,13 @@ def test_read_only_holds_on_both_sides():
         theirs.setDouble(5.0, 0)
     assert not pb.tensor(theirs).writable
     assert not pb.tensor(pb.zeros(2).to_java().asReadOnly()).writable
+
+
+def test_a_hook_that_is_missing_or_misspelt_is_refused():
+    from pyboof._jvm.native import _native
+
+    names = ["require_jvm", "object_class", "array_class", "heap_store", "tensor_classes"]
+    for given in (names, [*names, "as_tensr"], [*names, "as_tensor", "extra"]):
+        with pytest.raises(TypeError):
+            _native.set_import_hooks(**dict.fromkeys(given))
+    assert pb.tensor(stock_class("float32")(1)).backend == "jvm"

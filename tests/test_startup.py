@@ -145,6 +145,48 @@ def test_only_qualified_releases_are_allowed(collector, version, shares):
     assert (machine.refusal() is None) == shares
 
 
+@pytest.mark.parametrize(
+    ("collector", "version", "checks_jni", "least"),
+    [
+        ("G1", "17.0.15", False, 2 << 20),
+        ("G1", "17.0.15", True, 2**63 - 1),
+        ("G1", "17.0.14", False, 2**63 - 1),
+        ("G1", "21.0.10", False, 2**63 - 1),
+        ("Parallel", "17.0.15", False, 2**63 - 1),
+        ("G1", "25.0.3", False, 0),
+    ],
+)
+def test_only_g1_on_java_17_shares_large_arrays_with_no_pin(collector, version, checks_jni, least):
+    release = java("java.lang.Runtime").Version.parse(version)
+    machine = java("pyboof.internal.pins.Machine")(release, collector, checks_jni, 1, 4 << 20)
+    assert machine.leastSharedBytes() == least
+
+
+def test_g1_on_java_17_shares_arrays_of_half_a_region():
+    source = """
+        pb.start_jvm("-Xmx64m", "-XX:+UseG1GC")
+        with pytest.raises(ValueError, match="only arrays of 512 KiB or more"):
+            pb.tensor(stock_class("uint8")((512 << 10) - 1), copy=False)
+        stock = stock_class("float32")(2, 64 << 10)
+        tensor, view = pb.tensor(stock, copy=False), java("pyboof.ArrowTensor").wrap(stock)
+        kept = java("java.util.ArrayList")()
+        with pytest.raises(java("java.lang.OutOfMemoryError")):
+            while True:
+                kept.add(jpype.JByte[3 << 20])
+        kept.clear()
+        tensor[1, :2] = -5, 6
+        collect()
+        relu(64 << 10).forward(tensor, tensor)
+        stock.d[0] = 7
+        collect()
+        assert (tensor[0, 0], tensor[1, 0], view.getDouble(1, 1), stock.get(1, 1)) == (7, 0, 6, 6)
+        assert tensor.backend == tensor.copy().backend == tensor.grad.backend == "arrow"
+        with pytest.raises(TypeError, match="copyTo"):
+            relu(4).forward(pb.zeros((1, 4)), tensor)
+    """
+    run_script(source, PYBOOF_JAVA_HOME=java_17())
+
+
 def test_a_bad_start_is_an_error_and_a_good_one_can_follow():
     source = """
     for options in (["-Xmx1k"], ["-XX:+NoSuchFlag"], ["-XX:+UseG1GC", "-XX:+UseZGC"], ["Xmx1g"]):

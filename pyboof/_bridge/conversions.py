@@ -9,7 +9,8 @@ import jpype
 from pyboof._core.dtypes import STOCK_CLASSES, Array, DType
 from pyboof._create import tensor
 from pyboof._jvm import jpype_internals
-from pyboof._tensor import ARROW_KIND, JVM_KINDS, Tensor
+from pyboof._jvm.sharing import kinds
+from pyboof._tensor import ARROW_KIND, JVM_KINDS, STOCK_BACKED_KINDS, Tensor
 
 _DTYPES = {name: dtype for dtype, name in STOCK_CLASSES.items()}
 # The methods whose tensor parameters are generic, so that JPype cannot check their type.
@@ -38,14 +39,12 @@ def _as_java(argument: Any) -> Any:
 
 
 def _refuse(java_class: Any, tensor: Tensor) -> Any:
-    wanted = _DTYPES.get(java_class.__name__, tensor.dtype)
-    if wanted not in STOCK_CLASSES:
-        wanted = _DTYPES["deepboof.tensors.Tensor_F32"]
-    cast = "" if wanted == tensor.dtype else f'"{wanted}", '
-    raise TypeError(
-        f"a {java_class.__name__} lives on the JVM heap, but this tensor has backend "
-        f'{tensor.backend!r}. Pass x.to({cast}backend="jvm"), or create it with backend="jvm".'
-    )
+    raise kinds.not_stock(java_class.__name__, tensor._store)
+
+
+def _give_back(java_class: Any, tensor: Any) -> Any:
+    stock = tensor._store.stock_tensor()
+    return _refuse(java_class, tensor) if stock is None else stock
 
 
 def _misfit(function: Any, arguments: Iterable[Any]) -> TypeError | None:
@@ -132,6 +131,8 @@ def register() -> None:
     for dtype, kind in JVM_KINDS.items():
         for name in (STOCK_CLASSES[dtype], "deepboof.Tensor", "deepboof.BaseTensor"):
             jpype.JConversion(name, exact=kind)(_share)
+            jpype.JConversion(name, exact=STOCK_BACKED_KINDS[dtype])(_give_back)
+        jpype.JConversion("pyboof.ArrowTensor", exact=STOCK_BACKED_KINDS[dtype])(_share)
     jpype.JConversion("pyboof.ArrowTensor", exact=ARROW_KIND)(_share)
     for name in ("deepboof.ITensor", "java.lang.Object"):
         jpype.JConversion(name, instanceof=Tensor)(_share)

@@ -59,8 +59,7 @@ def serve_java() -> None:
 
 def _join() -> None:
     jpype.config.onexit = False
-    # With `interrupt`, JPype leaves the signals to Java.
-    jpype.startJVM(jvmpath=_JOIN_LIBRARY, classpath=[], interrupt=True)
+    jpype_internals.start_jvm(jvmpath=_JOIN_LIBRARY, classpath=[])
     application = jpype.JClass("java.lang.Thread").currentThread().getContextClassLoader()
     embedding = jpype.JClass("pyboof.internal.host.Embedding", loader=application)
     try:

@@ -18,7 +18,7 @@ class Relayed(Exception):
 
 
 def _advice_on_libraries(text: str) -> str:
-    """A process has one library of each name, and Java may have loaded an older one than Python's."""
+    """A process has one library of each name, and Java may have loaded too old a one."""
     clash = _OLD_LIBRARY.search(text)
     if not clash or not (own := Path(sys.base_prefix, "lib", Path(clash[1]).name)).is_file():
         return ""
@@ -57,8 +57,8 @@ def to_exception(error: BaseException) -> Any:
     is_relayed = is_ctrl_c or isinstance(error, Relayed)
     if isinstance(error, Relayed) and error.__cause__ is not None:
         error = error.__cause__
-    host = jpype.JClass("pyboof.internal.host.Host")
-    failure = host.exception(_traceback_of(error), type(error).__name__, _java_cause_of(error))
+    outcomes = jpype.JClass("pyboof.internal.results.Outcomes")
+    failure = outcomes.exception(_traceback_of(error), type(error).__name__, _java_cause_of(error))
     if not is_relayed:
         return failure
 
@@ -66,4 +66,4 @@ def to_exception(error: BaseException) -> Any:
         raise error
 
     # What a JProxy raises is the only exception that JPype turns back into the original.
-    return host.thrownBy(jpype.JProxy("java.lang.Runnable", dict={"run": raise_again}), failure)
+    return outcomes.thrownBy(jpype.JProxy("java.lang.Runnable", dict={"run": raise_again}), failure)

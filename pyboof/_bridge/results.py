@@ -9,7 +9,7 @@ import jpype
 import numpy as np
 
 from pyboof import _jvm
-from pyboof._core.dtypes import DTYPES, STOCK_CLASSES, DType
+from pyboof._core.dtypes import STOCK_CLASSES, DType
 from pyboof._create import tensor
 from pyboof._jvm.native import _native
 from pyboof._jvm.sharing import handles, kinds
@@ -35,9 +35,8 @@ _class = functools.cache(jpype.JClass)
 
 
 def _python_object(value: object) -> Any:
-    handles.collect_if_memory_has_grown()
     description = f"a Python {type(value).__name__}"
-    return _class("pyboof.internal.host.Host").object(handles.handle(value), description)
+    return _class("pyboof.internal.results.Outcomes").object(handles.handle(value), description)
 
 
 def _is_array_like(value: Any) -> bool:
@@ -120,19 +119,16 @@ def _fitting(value: Any, *dtypes: DType | str) -> Tensor:
 def _as_stock(value: Any, dtype: DType) -> Any:
     values = _fitting(value, dtype)
     values = values if values.ndim else values.reshape(1)
-    array = values.to_numpy()
-    if _jvm.runtime().refusal is not None:
-        stock = _class(STOCK_CLASSES[dtype])(values.shape)
-        tensor(values, dtype).to_java().copyTo(stock)
-        return stock
-    if array.dtype == dtype and array.flags.c_contiguous and array.flags.writeable:
-        if values._store.fits_stock_layers:
+    if values.dtype == dtype:
+        if values._store.fits_stock_layers and values.to_numpy().flags.c_contiguous:
             return values
-        incoming = _class("pyboof.internal.handoff.Incoming")
-        stock = _native.send_region(array, incoming.stockTensorIfOf, DTYPES.index(dtype))
-        if stock is not None:
-            return stock  # An ndarray on a Java array.
-    return tensor(values, dtype, backend="jvm", copy=True)
+        if (stock := kinds.stock_on_same_array(values.to_numpy())) is not None:
+            return stock
+    if _jvm.runtime().refusal is None:
+        return tensor(values, dtype, backend="jvm", copy=True)
+    stock = _class(STOCK_CLASSES[dtype])(values.shape)
+    tensor(values, dtype).to_java().copyTo(stock)
+    return stock
 
 
 def _as_arrow_tensor(value: Any) -> Any:

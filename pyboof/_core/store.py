@@ -21,6 +21,9 @@ class Store(Protocol):
     fits_stock_layers: ClassVar[bool]
     """Whether Java sees a stock DeepBoof tensor."""
 
+    has_stock_tensor: ClassVar[bool]
+    """Whether Java can be given one where it asks for one."""
+
     @classmethod
     def is_available(cls) -> bool:
         """Whether this process can make such stores."""

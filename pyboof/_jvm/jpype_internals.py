@@ -26,6 +26,8 @@ attach_thread = _jpype.attachThreadAsDaemon
 """Unlike `Thread.attachAsDaemon`, this runs no Python code, so Ctrl-C cannot strike in it."""
 
 SHUTDOWN_HOOK_CLASS = "org.jpype.JPypeContext"
+RELEASE_THREAD = "Python Reference Queue"
+"""Frees the Python objects behind Java's proxies. It allocates, and so dies in a full heap."""
 
 
 def class_loader() -> Any:
@@ -87,8 +89,27 @@ def before_fork() -> object:
     return ctypes.CDLL(name, os.RTLD_NOLOAD)
 
 
+def stop_collections() -> None:
+    """JPype calls System.gc() whenever Python has grown a little, and collects all of Python after
+    each of Java's collections. Both stop the world, and both end when its callback is removed."""
+    gc.callbacks[:] = [hook for hook in gc.callbacks if hook is not _jpype._collect]
+
+
+def start_jvm(*options: str, **settings: Any) -> None:
+    """`jpype.startJVM`, without the full collections that JPype's callback would make in it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        # With `interrupt`, JPype leaves the signals alone.
+        jpype.startJVM(*options, interrupt=True, **settings)
+        stop_collections()
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def forget_jvm() -> None:
     """In a forked child, makes JPype raise or do nothing wherever it would have called the JVM."""
     jpype.config.onexit = False
-    gc.callbacks[:] = [hook for hook in gc.callbacks if hook is not _jpype._collect]
+    stop_collections()
     _jpype.shutdown(False, True)  # Do not destroy the JVM; do let go of it.

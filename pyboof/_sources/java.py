@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pyboof._core.dtypes import Array
+from pyboof._core.dtypes import STOCK_CLASSES, Array
 from pyboof._core.store import Source
 from pyboof._jvm import Held
 from pyboof._jvm.jpype_internals import JavaObject
@@ -14,6 +14,7 @@ from pyboof._jvm.sharing import objects
 from pyboof._jvm.sharing.objects import is_list
 from pyboof._stores.arrow import ArrowStore
 from pyboof._stores.heap import HeapStore
+from pyboof._stores.stock_backed import StockBackedStore
 
 __all__ = ["JavaObject", "from_java", "is_list", "store_of"]
 
@@ -24,9 +25,11 @@ def store_of(shared: HeapStore | Array) -> HeapStore | ArrowStore:
     """The store for elements that the native module has shared."""
     if isinstance(shared, HeapStore):
         return shared
-    # Handing the same ArrowTensor back keeps round trips from piling loan upon loan.
     owner: object = shared.base
-    return ArrowStore(shared, owner if isinstance(owner, Held) else None)
+    if isinstance(owner, Held):
+        # Handing the same ArrowTensor back keeps round trips from piling loan upon loan.
+        return ArrowStore(shared, owner)
+    return StockBackedStore(shared) if shared.dtype in STOCK_CLASSES else ArrowStore(shared)
 
 
 def from_java(data: Any, sharing_expected: bool = True) -> Source:

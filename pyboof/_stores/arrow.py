@@ -14,6 +14,7 @@ class ArrowStore:
     backend: ClassVar[str] = "arrow"
     maps_files: ClassVar[bool] = True
     fits_stock_layers: ClassVar[bool] = False
+    has_stock_tensor: ClassVar[bool] = False
 
     def __init__(self, array: Array, java: _jvm.Held | None = None) -> None:
         self.array = array

@@ -16,6 +16,7 @@ class HeapStore(_native.HeapView):
     backend: ClassVar[str] = "jvm"
     maps_files: ClassVar[bool] = False
     fits_stock_layers: ClassVar[bool] = True
+    has_stock_tensor: ClassVar[bool] = True
 
     @classmethod
     def is_available(cls) -> bool:
@@ -55,6 +56,3 @@ class HeapStore(_native.HeapView):
             f'this "jvm" view of shape {self.shape} is strided, which a stock DeepBoof tensor '
             "cannot be. Pass its copy(), and use copy_from() to bring results back."
         )
-
-
-_native.set_hooks(heap_store=HeapStore)

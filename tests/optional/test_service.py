@@ -77,7 +77,9 @@ def test_under_plain_java(project, python, release):
 def test_a_conda_environments_cpp_packages_import_or_the_error_gives_the_fix(tmp_path):
     python = conda_python(tmp_path / "environment", "3.14", "scipy")
     run([python, "-m", "pip", "install", "-q", built("*.whl")], timeout=SLOW)
-    (tmp_path / "task.py").write_text("import scipy.fft\ndef run(): return scipy.fft.fft([3])[0].real")
+    (tmp_path / "task.py").write_text(
+        "import scipy.fft\ndef run(): return scipy.fft.fft([3])[0].real"
+    )
 
     def attempt(release, **variables):
         command = [*java(release), *classpath(), "Hosting", "print", "task:run"]

@@ -15,7 +15,10 @@ public final class ByPyboof {
         Timer.report(sizes, nothing::call, array -> {
             Tensor_F32 tensor = new Tensor_F32(array.length);
             tensor.d = array;
-            return () -> write.call(tensor);
+            return () -> {
+                array[0] = 0; // So that a copy always has a change to bring back.
+                write.call(tensor);
+            };
         });
     }
 }

@@ -28,30 +28,43 @@ class HeapView:
     def refuse_java(self) -> NoReturn:
         """For a subclass to define: raises the error for a view that no stock tensor can be."""
 
-def set_hooks(
+def set_import_hooks(
     *,
-    require_jvm: Callable[[], object] = ...,  # Starts the JVM, or raises.
-    attach: Callable[[], object] = ...,  # Attaches this thread. Set last: it means "ready".
-    make_room: Callable[[bool], None] = ...,  # Ends needless pins, of small arrays or of large.
-    collect_java: Callable[[], object] = ...,
-    give: Any = ...,  # These six are methods of the Java package pyboof.internal.handoff.
-    keep: Any = ...,
-    fetch: Any = ...,
-    stock_tensor: Any = ...,
-    arrow_tensor: Any = ...,
-    new_array: Any = ...,
-    object_class: type = ...,  # JPype's base classes of objects and of arrays.
-    array_class: type = ...,
-    tensor_classes: tuple[type | None, ...] = ...,  # For a HeapView of each element type.
-    heap_store: type[HeapView] = ...,  # The class of the views that `share` makes.
-    as_tensor: Callable[[Any], object] = ...,  # Makes a Tensor of an ndarray from `share`.
-    to_java: Callable[[Any, tuple[Any, ...], Held], Any] = ...,  # These two answer Java's calls.
-    to_exception: Callable[[BaseException], Any] = ...,
-) -> None: ...
+    require_jvm: Callable[[], object],
+    object_class: type,
+    array_class: type,
+    heap_store: type[HeapView],
+    tensor_classes: tuple[type | None, ...],
+    as_tensor: Callable[[Any], object],
+) -> None:
+    """See pyboof/_bridge/hooks.py."""
+
+def set_jvm_hooks(
+    *,
+    attach: Callable[[], object],
+    give: Any,
+    keep: Any,
+    fetch: Any,
+    stock_tensor: Any,
+    arrow_tensor: Any,
+    new_array: Any,
+    to_java: Callable[[Any, tuple[Any, ...], Held], Any],
+    to_exception: Callable[[BaseException], Any],
+    make_room: Callable[[bool], None],
+    report_memory: Callable[[tuple[int, bool]], None],
+) -> None:
+    """See pyboof/_bridge/hooks.py. From here on the module takes the JVM to be ready."""
+
+def copy_under(array: Array, /) -> Held | None:
+    """The ArgumentCopy.java that an ndarray lies in, if any."""
+
+def is_stale(array: Array, /) -> bool:
+    """Whether this is such a copy, and Java has been given the original since it was filled."""
+
 def share(java_object: Any, /) -> Any:
     """A Java object's elements, after Java has checked its fields.
 
-    Gives a HeapView where a stock tensor could hold them, and otherwise an ndarray; the shape, the
+    Gives a HeapView where they fit the "jvm" backend, and otherwise an ndarray; the shape, the
     dtype and the reason, if they can only be copied; or None if the object has no elements.
     """
 
@@ -59,7 +72,7 @@ def shared_tensor(data: object, /) -> Any:
     """A Tensor, if this is a Java object other than an array and can be shared, and else None."""
 
 def new_array(element_type: int, shape: tuple[int, ...], /) -> Any:
-    """A HeapView of zeros in a new Java array, or None if the heap is too full."""
+    """A HeapView of zeros in a new Java array, or None if the heap needs collecting first."""
 
 def share_result(action: Callable[[], object], /) -> Any:
     """As `share`, for whatever the action has Java send."""
@@ -79,6 +92,9 @@ class Buffer:
 def new_handle(python_object: object, /) -> int:
     """A reference for Handle.java to take over."""
 
+def on_collection(phase: str, info: dict[str, int], /) -> None:
+    """For `gc.callbacks`: tells Java now and then how large the process has grown."""
+
 def malloc_bytes() -> int:
     """How much of malloc's memory is in use, or 0 where the C library cannot say."""
 
@@ -86,7 +102,6 @@ def instances_of(types: tuple[type, ...], /) -> list[Any]:
     """Every object of exactly these types that Python's collector knows."""
 
 def drop_idle_pins() -> None: ...
-def is_over_cap() -> bool: ...
 def close() -> None: ...
 def close_in_child() -> None: ...
 def is_closed() -> bool: ...

@@ -54,7 +54,8 @@ static PyObject *unpack_all(JNIEnv *env, const jlong *words, jobjectArray object
         if (value == NULL || PyTuple_SetItem(arguments, i, value) < 0) {
             Py_CLEAR(arguments);
         }
-        words += words[KIND] == HEAP || words[KIND] == NATIVE ? LENGTHS + 2 * words[RANK] : VALUE + 1;
+        bool is_tensor = words[KIND] == HEAP || words[KIND] == NATIVE || words[KIND] == COPY;
+        words += is_tensor ? LENGTHS + 2 * words[RANK] : VALUE + 1;
     }
     return arguments;
 }

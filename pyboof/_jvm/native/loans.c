@@ -1,28 +1,35 @@
 /* Loans, which keep Python's memory alive while Java can reach it, and their accounting.
  *
- * Java's collector sees only small buffer objects, and might not run for a long time. So this file
- * counts the bytes behind them, and asks for a collection when they have grown far.
+ * Java's collector sees only small buffer objects. So this file counts the bytes behind them, and
+ * reports those now and then to Gauge.java, which decides when to collect.
  */
 #include "native.h"
 
+#include <stdio.h>
+#include <time.h>
+#ifdef __linux__
+#include <unistd.h>
+#endif
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
 
 enum {
-    ALLOWANCE = 256 << 20,
     LARGE = 1 << 20,
-    /* An array of a few bytes still holds Python objects. This collects every 16,384 of them. */
-    OVERHEAD = 16 << 10,
+    OVERHEAD = 512, /* An array of a few bytes still holds Python objects. */
+    REPORT_BYTES = 8 << 20,
+    REPORT_NANOSECONDS = 10000000,
 };
 
 /* For the address of each lent ndarray, the number of Java buffers that hold a reference to it. */
 typedef struct {
     PyObject *counts;
-    Gauge bytes;
+    jlong bytes;
 } Book;
 
-static Book small = {NULL, {0, 0, ALLOWANCE}}, large = {NULL, {0, 0, ALLOWANCE}};
+static Book small, large;
+static jobject resident_gauge;
+static jmethodID gauge_report;
 
 static Book *book_of(PyArrayObject *whole) {
     return PyArray_NBYTES(whole) >= LARGE ? &large : &small;
@@ -52,20 +59,92 @@ static long recount(PyArrayObject *whole, long change) {
 
 static void end_loan(PyArrayObject *whole) {
     if (recount(whole, -1) == 0) {
-        gauge_subtract(&book_of(whole)->bytes, PyArray_NBYTES(whole) + OVERHEAD);
+        book_of(whole)->bytes -= PyArray_NBYTES(whole) + OVERHEAD;
     }
     Py_DECREF(whole);
 }
 
-/* What a Java collection could free: large arrays that nothing but their loans refers to. */
+/* What a Java collection could free. Large arrays are few enough to look at, and count only if
+ * nothing but their loans refers to them. */
 static jlong collectable_bytes(void) {
-    jlong total = 0;
+    jlong total = small.bytes;
     PyObject *key, *count;
-    for (Py_ssize_t at = 0; PyDict_Next(large.counts, &at, &key, &count);) {
+    for (Py_ssize_t at = 0; large.counts != NULL && PyDict_Next(large.counts, &at, &key, &count);) {
         PyArrayObject *whole = PyLong_AsVoidPtr(key);
         total += Py_REFCNT((PyObject *)whole) <= PyLong_AsLong(count) ? PyArray_NBYTES(whole) : 0;
     }
     return total;
+}
+
+/* Whether a while has passed since this was last true. */
+static bool is_time_again(jlong *last) {
+    struct timespec time;
+    timespec_get(&time, TIME_UTC);
+    jlong now = time.tv_sec * (jlong)1000000000 + time.tv_nsec;
+    bool is_time = now - *last >= REPORT_NANOSECONDS || now < *last;
+    *last = is_time ? now : *last;
+    return is_time;
+}
+
+/* Without mapped files, whose pages the system can take back. 0 where the system does not say. */
+static jlong resident_bytes(void) {
+    long long pages = 0, of_files = 0;
+#ifdef __linux__
+    FILE *sizes = fopen("/proc/self/statm", "re");
+    if (sizes != NULL) {
+        pages = fscanf(sizes, "%*s %lld %lld", &pages, &of_files) == 2 ? pages - of_files : 0;
+        fclose(sizes);
+    }
+    pages *= sysconf(_SC_PAGESIZE);
+#endif
+    return pages;
+}
+
+/* This runs no Python code and never waits, so it is safe in the middle of Python's collection. */
+static void report_resident(void) {
+    static jlong last;
+    JNIEnv *env;
+    if (is_closed() || !is_time_again(&last) ||
+        (*java_vm)->GetEnv(java_vm, (void **)&env, JNI_VERSION_10) != JNI_OK ||
+        (*env)->ExceptionCheck(env)) {
+        return;
+    }
+    jvalue bytes = {.j = resident_bytes()};
+    if (bytes.j > 0) {
+        (*env)->CallVoidMethodA(env, resident_gauge, gauge_report, &bytes);
+        (*env)->ExceptionClear(env); /* Out of memory or of stack. The next report will do. */
+    }
+}
+
+static PyObject *on_collection(PyObject *module, PyObject *arguments) {
+    report_resident();
+    Py_RETURN_NONE;
+}
+
+JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_reportResidentTo(JNIEnv *env, jclass owner,
+                                                                            jobject gauge) {
+    resident_gauge = (*env)->NewGlobalRef(env, gauge);
+    gauge_report = (*env)->GetMethodID(env, (*env)->GetObjectClass(env, gauge), "report", "(J)V");
+}
+
+/* Notes that Java is about to hold this many more bytes. What `may_hide_more` can keep any amount
+ * alive, as a slice of an Arrow array does, so then the whole process is measured as well. */
+static bool note_holding(jlong bytes, bool may_hide_more) {
+    static jlong unreported, last_measure;
+    unreported += bytes;
+    bool measures = may_hide_more && is_time_again(&last_measure);
+    if (measures) {
+        report_resident();
+    }
+    if (unreported < REPORT_BYTES && !measures) {
+        return true;
+    }
+    unreported = 0;
+    PyObject *report = Py_BuildValue("(LO)", (long long)collectable_bytes(), measures ? Py_True : Py_False);
+    PyObject *done = report == NULL ? NULL : call_jpype(hooks.report_memory, report);
+    Py_XDECREF(report);
+    Py_XDECREF(done);
+    return done != NULL;
 }
 
 static bool begin_loan(PyArrayObject *whole) {
@@ -74,15 +153,11 @@ static bool begin_loan(PyArrayObject *whole) {
         return false;
     }
     Py_INCREF((PyObject *)whole);
-    Book *book = book_of(whole);
-    bool is_due = gauge_add(&book->bytes, count == 1 ? PyArray_NBYTES(whole) + OVERHEAD : 0);
-    /* Large arrays are few enough to look at, which spares a collection while all are in use. */
-    if (is_due && (book == &small || collectable_bytes() >= ALLOWANCE / 2)) {
-        PyObject *done = call_jpype(hooks.collect_java, NULL);
-        if (done == NULL) {
-            return false; /* The array stays lent, which only leaks it. */
-        }
-        Py_DECREF(done);
+    jlong bytes = count == 1 ? PyArray_NBYTES(whole) + OVERHEAD : 0;
+    book_of(whole)->bytes += bytes;
+    if (!note_holding(bytes, PyArray_BASE(whole) != NULL)) {
+        end_loan(whole);
+        return false;
     }
     return true;
 }
@@ -102,7 +177,12 @@ static PyObject *lend(PyObject *module, PyObject *object) {
     parcel.words[OFFSET] = (jlong)(intptr_t)PyArray_DATA(array);
     parcel.words[EXTENT] = (jlong)(intptr_t)whole;
     pack_layout(parcel.words, array);
-    if (parcel.words[TYPE] < 0 || env_or_raise() == NULL || !begin_loan(whole)) {
+    if (parcel.words[TYPE] < 0 || env_or_raise() == NULL) {
+        return NULL;
+    }
+    if (java_array != NULL) { /* Java counts its own arrays, so this is held as any other object. */
+        parcel.words[EXTENT] = -(jlong)(intptr_t)Py_NewRef((PyObject *)whole);
+    } else if (!begin_loan(whole)) {
         return NULL;
     }
     /* The loan is Java's to end from here on. If the call fails there is no telling whether Java
@@ -111,7 +191,7 @@ static PyObject *lend(PyObject *module, PyObject *object) {
 }
 
 static PyObject *new_handle(PyObject *module, PyObject *object) {
-    return PyLong_FromVoidPtr(Py_NewRef(object));
+    return note_holding(OVERHEAD, true) ? PyLong_FromVoidPtr(Py_NewRef(object)) : NULL;
 }
 
 static PyObject *malloc_bytes(PyObject *module, PyObject *unused) {
@@ -152,6 +232,7 @@ JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_release(JNIEnv *env, 
 PyMethodDef loan_functions[] = {
     {"lend", lend, METH_O, NULL},
     {"new_handle", new_handle, METH_O, NULL},
+    {"on_collection", on_collection, METH_VARARGS, NULL},
     {"malloc_bytes", malloc_bytes, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -53,6 +53,15 @@ PyObject *array_on(void *data, jlong element_type, int rank, const npy_intp *sha
     return array;
 }
 
+/* What keeps an ndarray's memory valid, or NULL if that is itself or another ndarray. */
+PyObject *owner_of(PyArrayObject *array) {
+    PyObject *base = (PyObject *)array;
+    while (base != NULL && PyArray_Check(base)) {
+        base = PyArray_BASE((PyArrayObject *)base);
+    }
+    return base;
+}
+
 /* The last step of each deallocator. */
 void free_instance(PyObject *self) {
     PyTypeObject *type = Py_TYPE(self);
@@ -60,32 +69,38 @@ void free_instance(PyObject *self) {
     Py_DECREF(type);
 }
 
-static PyObject *set_hooks(PyObject *module, PyObject *arguments, PyObject *keywords) {
-    const struct {
-        const char *name;
-        PyObject **place;
-    } all[] = {
-        {"require_jvm", &hooks.require_jvm},   {"attach", &hooks.attach},
-        {"make_room", &hooks.make_room},       {"collect_java", &hooks.collect_java},
-        {"give", &hooks.give},                 {"keep", &hooks.keep},
-        {"fetch", &hooks.fetch},               {"heap_store", &hooks.heap_store},
-        {"stock_tensor", &hooks.stock_tensor}, {"arrow_tensor", &hooks.arrow_tensor},
-        {"as_tensor", &hooks.as_tensor},       {"to_java", &hooks.to_java},
-        {"to_exception", &hooks.to_exception}, {"new_array", &hooks.new_array},
-        {"object_class", &hooks.object_class}, {"array_class", &hooks.array_class},
-        {"tensor_classes", &hooks.tensor_classes},
-    };
-    for (size_t i = 0; keywords != NULL && i < sizeof all / sizeof *all; i++) {
-        PyObject *given = PyDict_GetItemString(keywords, all[i].name);
-        if (given != NULL) {
-            *all[i].place = Py_NewRef(given);
-        }
+/* Python's own parser refuses a hook that is missing or misspelt. None is set unless all are. */
+static PyObject *set_import_hooks(PyObject *module, PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"require_jvm",    "object_class", "array_class", "heap_store",
+                            "tensor_classes", "as_tensor",    NULL};
+    Hooks given = hooks;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "$OOOOOO", names, &given.require_jvm,
+                                     &given.object_class, &given.array_class, &given.heap_store,
+                                     &given.tensor_classes, &given.as_tensor)) {
+        return NULL;
     }
-    Py_RETURN_NONE;
+    hooks = given;
+    return PyDict_Copy(keywords) == NULL ? NULL : Py_NewRef(Py_None); /* The copy keeps them alive. */
+}
+
+static PyObject *set_jvm_hooks(PyObject *module, PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"attach",       "give",         "keep",          "fetch",
+                            "stock_tensor", "arrow_tensor", "new_array",     "to_java",
+                            "to_exception", "make_room",    "report_memory", NULL};
+    Hooks given = hooks;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "$OOOOOOOOOOO", names, &given.attach,
+                                     &given.give, &given.keep, &given.fetch, &given.stock_tensor,
+                                     &given.arrow_tensor, &given.new_array, &given.to_java,
+                                     &given.to_exception, &given.make_room, &given.report_memory)) {
+        return NULL;
+    }
+    hooks = given;
+    return PyDict_Copy(keywords) == NULL ? NULL : Py_NewRef(Py_None);
 }
 
 static PyMethodDef functions[] = {
-    {"set_hooks", (PyCFunction)(void (*)(void))set_hooks, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"set_import_hooks", (PyCFunction)(void (*)(void))set_import_hooks, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"set_jvm_hooks", (PyCFunction)(void (*)(void))set_jvm_hooks, METH_VARARGS | METH_KEYWORDS, NULL},
     {NULL, NULL, 0, NULL},
 };
 
@@ -106,12 +121,12 @@ PyMODINIT_FUNC PyInit__native(void) {
     PyObject *module = PyModule_Create(&definition);
     PyTypeObject *buffer_type;
     if (module == NULL || !add_type(module, &buffer_spec, &buffer_type) ||
-        !add_type(module, &held_spec, &held_type) ||
+        !add_type(module, &held_spec, &held_type) || !add_type(module, &block_spec, &block_type) ||
         !add_type(module, &java_array_spec, &java_array_type) ||
         !add_type(module, &pin_spec, &pin_type) || !add_type(module, &view_spec, &view_type) ||
         PyModule_AddFunctions(module, life_functions) < 0 ||
         PyModule_AddFunctions(module, signal_functions) < 0 ||
-        PyModule_AddFunctions(module, pin_functions) < 0 ||
+        PyModule_AddFunctions(module, block_functions) < 0 ||
         PyModule_AddFunctions(module, view_functions) < 0 ||
         PyModule_AddFunctions(module, parcel_functions) < 0 ||
         PyModule_AddFunctions(module, loan_functions) < 0) {

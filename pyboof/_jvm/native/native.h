@@ -25,7 +25,7 @@ enum { KIND, TYPE, READ_ONLY, OFFSET, EXTENT, RANK, LENGTHS, MOST_WORDS = LENGTH
 enum { VALUE = TYPE };
 enum {
     OBJECT, HEAP, NATIVE, UNSHARED, INVALID,
-    NONE, BOOLEAN, INTEGER, REAL, TEXT, HANDLE, ARGUMENT, NO_STACK, NO_PYTHON,
+    NONE, BOOLEAN, INTEGER, REAL, TEXT, HANDLE, ARGUMENT, NO_STACK, NO_PYTHON, COPY,
 };
 
 typedef struct {
@@ -33,37 +33,15 @@ typedef struct {
     jlong words[MOST_WORDS];
 } Parcel;
 
-/* What Python supplies once the JVM runs. _native.pyi describes each. */
+/* What Python supplies. pyboof/_bridge/hooks.py sets them all, and docs/architecture.md describes them. */
 typedef struct {
-    PyObject *attach, *require_jvm, *make_room, *collect_java;
-    PyObject *give, *keep, *fetch, *stock_tensor, *arrow_tensor, *new_array;
-    PyObject *object_class, *array_class, *tensor_classes;
-    PyObject *heap_store, *as_tensor, *to_java, *to_exception;
+    /* These are set on import, */
+    PyObject *require_jvm, *object_class, *array_class, *heap_store, *tensor_classes, *as_tensor;
+    /* and these once the JVM runs. */
+    PyObject *attach, *give, *keep, *fetch, *stock_tensor, *arrow_tensor, *new_array;
+    PyObject *to_java, *to_exception, *make_room, *report_memory;
 } Hooks;
 extern Hooks hooks;
-
-/* How far a total has grown since it was lowest. Measuring from there means that memory in real
- * use costs one collection, and not one for each hand-off. */
-typedef struct {
-    jlong total, lowest, allowance;
-} Gauge;
-
-/* Adds to the total. True means that it had outgrown its allowance, so it is time to collect. */
-static inline bool gauge_add(Gauge *gauge, jlong amount) {
-    bool is_due = gauge->total - gauge->lowest >= gauge->allowance;
-    gauge->total += amount;
-    if (is_due) {
-        gauge->lowest = gauge->total;
-    }
-    return is_due;
-}
-
-static inline void gauge_subtract(Gauge *gauge, jlong amount) {
-    gauge->total -= amount;
-    if (gauge->total < gauge->lowest) {
-        gauge->lowest = gauge->total;
-    }
-}
 
 /* module.c */
 int numpy_type(jlong element_type);
@@ -72,6 +50,7 @@ int element_width(jlong element_type);
 bool has_stock_tensor(jlong element_type);
 PyObject *array_on(void *data, jlong element_type, int rank, const npy_intp *shape,
                    const npy_intp *strides, bool is_writable, PyObject *owner);
+PyObject *owner_of(PyArrayObject *array);
 void free_instance(PyObject *self);
 
 /* life.c */
@@ -87,6 +66,12 @@ extern PyMethodDef life_functions[];
 
 /* buffer.c */
 extern PyType_Spec buffer_spec;
+
+/* blocks.c */
+extern PyType_Spec block_spec;
+extern PyTypeObject *block_type;
+PyObject *hold_block(jlong address, PyObject *copy);
+extern PyMethodDef block_functions[];
 
 /* held.c */
 extern PyType_Spec held_spec;
@@ -107,8 +92,8 @@ extern PyTypeObject *java_array_type, *pin_type;
 JavaArray *new_java_array(JNIEnv *env, jarray global, jlong element_type, jlong bytes);
 PyObject *new_pin(JavaArray *array);
 JavaArray *java_array_under(PyArrayObject *array);
+extern bool can_pin; /* If not, only arrays that the collector never moves get here. */
 bool is_small(const JavaArray *array);
-extern PyMethodDef pin_functions[];
 
 /* views.c */
 extern PyType_Spec view_spec;

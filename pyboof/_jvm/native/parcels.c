@@ -94,7 +94,7 @@ static PyObject *unpack_heap(JNIEnv *env, const jlong *words, jarray global, npy
     }
     PyObject *result;
     int rank = (int)words[RANK];
-    if (has_stock_tensor(words[TYPE]) && !words[READ_ONLY]) {
+    if (can_pin && has_stock_tensor(words[TYPE]) && !words[READ_ONLY]) {
         result = new_view(array, words[OFFSET] * width, rank, shape, strides);
     } else {
         PyObject *pin = new_pin(array);
@@ -105,7 +105,7 @@ static PyObject *unpack_heap(JNIEnv *env, const jlong *words, jarray global, npy
     return result;
 }
 
-/* What share() gives for a parcel of any kind from OBJECT to INVALID. Takes over the reference. */
+/* What share() gives for a COPY, or any kind from OBJECT to INVALID. Takes over the reference. */
 PyObject *unpack_tensor(JNIEnv *env, const jlong *words, jobject global) {
     if (words[KIND] == OBJECT) {
         Py_RETURN_NONE;
@@ -142,8 +142,9 @@ PyObject *unpack_tensor(JNIEnv *env, const jlong *words, jobject global) {
     /* An empty buffer need not have an address, but NumPy would take NULL as a call to allocate. */
     static jlong nothing;
     void *data = words[OFFSET] == 0 ? &nothing : (void *)(intptr_t)words[OFFSET];
+    PyObject *owner = hold_reference(env, global);
     return array_on(data, words[TYPE], rank, shape, strides, !words[READ_ONLY],
-                    hold_reference(env, global));
+                    words[KIND] == COPY ? hold_block(words[EXTENT], owner) : owner);
 }
 
 /* The method is passed by address, since the hooks are not set until the JVM has started. */

@@ -19,7 +19,14 @@ typedef struct {
     uint32_t small, large;
 } Region;
 
+/* How far a total has grown since it was lowest. Measuring from there means that pins in real use
+ * cost one search for needless ones, and not one for each hand-off. */
+typedef struct {
+    jlong total, lowest, allowance;
+} Gauge;
+
 PyTypeObject *java_array_type, *pin_type;
+bool can_pin;
 
 static JavaArray pinned = {.previous = &pinned, .next = &pinned};
 static uintptr_t lowest_pinned = UINTPTR_MAX, highest_pinned;
@@ -29,19 +36,37 @@ static jlong region_bytes, region_cap;
 static volatile jlong *region_totals; /* RegionCounts.SHARED */
 static Gauge small_regions = {0, 0, IDLE_REGIONS}, large_bytes;
 
+/* Adds to the total. True means that it had outgrown its allowance. */
+static bool gauge_add(Gauge *gauge, jlong amount) {
+    bool is_due = gauge->total - gauge->lowest >= gauge->allowance;
+    gauge->total += amount;
+    if (is_due) {
+        gauge->lowest = gauge->total;
+    }
+    return is_due;
+}
+
+static void gauge_subtract(Gauge *gauge, jlong amount) {
+    gauge->total -= amount;
+    if (gauge->total < gauge->lowest) {
+        gauge->lowest = gauge->total;
+    }
+}
+
 JNIEXPORT jboolean JNICALL Java_pyboof_internal_handoff_Native_countPins(
-    JNIEnv *env, jclass owner, jobject totals, jlong heap, jlong region, jlong cap) {
+    JNIEnv *env, jclass owner, jobject totals, jlong heap, jlong region, jlong cap, jboolean pins) {
     /* The heap is one range of addresses, so with room to spare no two regions share an entry. */
     region_count = (size_t)(2 * (heap / region) + 2);
     regions = calloc(region_count, sizeof(Region));
     region_totals = (*env)->GetDirectBufferAddress(env, totals);
     region_bytes = region;
     region_cap = cap;
+    can_pin = pins;
     large_bytes.allowance = heap / 8;
     return regions != NULL;
 }
 
-bool is_small(const JavaArray *array) { return array->bytes < region_bytes; }
+bool is_small(const JavaArray *array) { return can_pin && array->bytes < region_bytes; }
 
 static Region *region_of(const JavaArray *array) {
     /* An empty array's address is its end, which may be the start of the next region. */
@@ -105,6 +130,9 @@ PyObject *new_pin(JavaArray *array) {
     if (array->pins++ == 0) {
         /* On the JVMs that Machine.java allows this is never a copy, and cannot fail. */
         array->address = (*env)->GetPrimitiveArrayCritical(env, array->reference, NULL);
+        if (!can_pin) { /* A pin would hang this JVM, and the reference is enough for this array. */
+            (*env)->ReleasePrimitiveArrayCritical(env, array->reference, array->address, JNI_ABORT);
+        }
         note_pinned(array);
         if (count_pin(array) && !end_needless_pins(array)) {
             Py_CLEAR(pin);
@@ -115,10 +143,7 @@ PyObject *new_pin(JavaArray *array) {
 
 /* The pinned array that an ndarray lies in, or NULL. */
 JavaArray *java_array_under(PyArrayObject *array) {
-    PyObject *base = (PyObject *)array;
-    while (base != NULL && PyArray_Check(base)) {
-        base = PyArray_BASE((PyArrayObject *)base);
-    }
+    PyObject *base = owner_of(array);
     if (base == NULL || Py_TYPE(base) == pin_type) {
         return base == NULL ? NULL : ((Pin *)base)->array;
     }
@@ -141,6 +166,8 @@ static void pin_dealloc(Pin *self) {
         array->next->previous = array->previous;
         if (env != NULL) {
             count_unpin(array);
+        }
+        if (env != NULL && can_pin) {
             (*env)->ReleasePrimitiveArrayCritical(env, array->reference, array->address, JNI_ABORT);
         }
     }
@@ -169,15 +196,6 @@ static void java_array_dealloc(JavaArray *self) {
     }
     free_instance((PyObject *)self);
 }
-
-static PyObject *regions_are_over_cap(PyObject *module, PyObject *unused) {
-    return PyBool_FromLong(is_over_cap());
-}
-
-PyMethodDef pin_functions[] = {
-    {"is_over_cap", regions_are_over_cap, METH_NOARGS, NULL},
-    {NULL, NULL, 0, NULL},
-};
 
 static PyType_Slot java_array_slots[] = {{Py_tp_dealloc, java_array_dealloc}, {0, NULL}};
 PyType_Spec java_array_spec = {"pyboof._jvm.native._native.JavaArray", sizeof(JavaArray), 0,

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import jpype
 
+from pyboof._jvm import jpype_internals
 from pyboof._jvm.process import classpath as installed
 from pyboof._jvm.process import signals, trial
 
@@ -94,8 +95,7 @@ def launch(
     faulthandler.disable()
     pythons_locale = locale.setlocale(locale.LC_ALL)
     with contextlib.nullcontext() if java_owns_process else signals.kept():
-        # With `interrupt`, JPype leaves the signals alone.
-        jpype.startJVM(*defaults, *options, jvmpath=library, classpath=entries, interrupt=True)
+        jpype_internals.start_jvm(*defaults, *options, jvmpath=library, classpath=entries)
     # The JVM gives the C library the user's locale, in which 2.75 may read as 2. It has made its
     # own note of that locale by now.
     locale.setlocale(locale.LC_ALL, pythons_locale)

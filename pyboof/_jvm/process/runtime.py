@@ -1,5 +1,6 @@
 """The one JVM of this process: started or joined on first use."""
 
+import gc
 import threading
 import warnings
 from collections.abc import Callable, Iterable
@@ -104,21 +105,13 @@ def _check_version() -> None:
 
 
 def _connect(java_owns_process: bool) -> Runtime:
+    jpype_internals.stop_collections()
     _check_version()
     jpype.JClass("pyboof.internal.handoff.Native").load(_native.__file__)
+    # In place of JPype's callback, for the Python objects that Java holds through JPype alone.
+    gc.callbacks.append(_native.on_collection)
     connected = Runtime()
-    outgoing = jpype.JClass("pyboof.internal.handoff.Outgoing")
-    incoming = jpype.JClass("pyboof.internal.handoff.Incoming")
-    _native.set_hooks(
-        give=outgoing.give,
-        keep=outgoing.keep,
-        fetch=incoming.fetch,
-        stock_tensor=incoming.stockTensor,
-        arrow_tensor=incoming.arrowTensor,
-        new_array=jpype.JClass("pyboof.internal.handoff.NewArrays").give,
-        collect_java=jpype.JClass("java.lang.System").gc,
-        attach=jpype_internals.attach_thread,
-    )
+    jpype.JClass("pyboof.internal.Threads").reviveAfterFullHeap(jpype_internals.RELEASE_THREAD)
     for action in on_start:
         action()
     life.begin(java_owns_process=java_owns_process)
@@ -136,5 +129,4 @@ def java_class(name: str) -> Any:
     return jpype.JClass(name)
 
 
-_native.set_hooks(require_jvm=runtime)
 fork.guard()

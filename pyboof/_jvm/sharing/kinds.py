@@ -5,8 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 import jpype
+import numpy as np
 
-from pyboof._core.dtypes import STOCK_CLASSES
+from pyboof._core.dtypes import DTYPES, STOCK_CLASSES, Array
+from pyboof._core.memory import address_of
 from pyboof._core.store import Store
 from pyboof._jvm.native import _native
 from pyboof._jvm.process.runtime import java_class, runtime
@@ -36,14 +38,50 @@ def _class_of(kind: Any) -> Any:
     )
 
 
-def _as_tensor(kind: Any, store: Store) -> Any:
-    made = store.to_java()
-    if not isinstance(made, kind):
-        dtype = next((d for d, name in STOCK_CLASSES.items() if name == kind.__name__), "float32")
-        raise TypeError(
-            f"this {store.dtype} tensor with backend {store.backend!r} is no {kind.__name__}. "
-            f'Pass x.to("{dtype}", backend="jvm").'
+def _fits_stock(array: Array) -> bool:
+    return array.ndim > 0 and array.flags.c_contiguous and array.flags.writeable
+
+
+def stock_on_same_array(array: Array) -> Any:
+    """A stock tensor on the Java array that an ndarray lies in, or None if there can be none."""
+    if not _fits_stock(array):
+        return None
+    incoming = java_class("pyboof.internal.handoff.Incoming")
+    return _native.send_region(array, incoming.stockTensorIfOf, DTYPES.index(array.dtype))
+
+
+def stock_behind(array: Array) -> Any:
+    """The same, or for the copy of an argument, a stock tensor on the original."""
+    if (copy := _native.copy_under(array)) is None:
+        return stock_on_same_array(array)
+    if not _fits_stock(array):
+        return None
+    return copy.get().original(address_of(array), DTYPES.index(array.dtype), array.shape)
+
+
+def not_stock(name: str, store: Store) -> TypeError:
+    """The error for a tensor that cannot be of this DeepBoof class."""
+    own = store.dtype if store.dtype in STOCK_CLASSES else np.dtype("float32")
+    wanted = next((dtype for dtype, stock in STOCK_CLASSES.items() if stock == name), own)
+    cast = "" if wanted == store.dtype else f'"{wanted}", '
+    fix = f'Pass x.to({cast}backend="jvm"), or create it with backend="jvm".'
+    if runtime().refusal is not None:
+        fix = (
+            f"Make a {STOCK_CLASSES[wanted]} of its shape, and fill that with "
+            "x.to_java().copyTo(stock). Only a contiguous part of Java's own tensor can go back "
+            "as it is, and a copied argument only during its call."
         )
+    return TypeError(
+        f"a {name} lives on the JVM heap, but this {store.dtype} tensor has backend "
+        f"{store.backend!r}. {fix}"
+    )
+
+
+def _as_tensor(kind: Any, store: Store) -> Any:
+    if not isinstance(made := store.to_java(), kind) and not store.fits_stock_layers:
+        made = stock_behind(store.array)
+    if not isinstance(made, kind):
+        raise not_stock(kind.__name__, store)
     return made
 
 

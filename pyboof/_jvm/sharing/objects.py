@@ -74,7 +74,7 @@ def vector_elements(vector: Any) -> tuple[Array, bool]:
     except jpype.JClass("java.lang.IllegalArgumentException") as error:
         raise ValueError(str(error.getMessage())) from None
     array = _native.share(tensor)
-    give_back = java_class("pyboof.internal.memory.View").of(tensor).memory().giveBack()
+    give_back = java_class("pyboof.internal.access.Tensors").viewOf(tensor).memory().giveBack()
     if give_back is None:
         return array, not array.size
     # The Java tensor is never handed out, so these views are all that use its memory. Giving that

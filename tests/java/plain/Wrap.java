@@ -7,9 +7,11 @@ public final class Wrap {
     }
 
     public static void main(String[] args) {
-        Tensor_F32 stock = new Tensor_F32(1);
+        Tensor_F32 stock = new Tensor_F32(args.length == 0 ? 1 : Integer.parseInt(args[0]));
         try {
-            ArrowTensor.wrap(stock).setDouble(7, 0);
+            ArrowTensor view = ArrowTensor.wrap(stock);
+            System.gc();
+            view.setDouble(7, 0);
             System.out.println(stock.d[0]);
         } catch (IllegalStateException refusal) {
             System.out.println(refusal.getMessage());

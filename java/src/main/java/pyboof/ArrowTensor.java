@@ -12,7 +12,6 @@ import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
 import java.util.Arrays;
 import java.util.Objects;
-import pyboof.internal.host.Host;
 import pyboof.internal.memory.Layout;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.memory.View;
@@ -35,10 +34,7 @@ import pyboof.internal.stock.Stock;
 public final class ArrowTensor implements ITensor {
     private static final int HASHED_ELEMENTS = 64;
 
-    static {
-        View.grant(ArrowTensor::new, tensor -> tensor.view);
-    }
-
+    // pyboof.internal.access.Tensors reaches this field and the constructor by name.
     private final View view;
     // Copies of the view's fields, which save element access a load each.
     private final Layout layout;
@@ -65,14 +61,7 @@ public final class ArrowTensor implements ITensor {
      */
     public static ArrowTensor allocate(ElementType type, int... shape) {
         Objects.requireNonNull(type, "the element type is null");
-        Layout layout = Layout.rowMajor(shape, 0);
-        long bytes = layout.size() * type.byteSize();
-        Host.Services python = Host.services();
-        if (bytes > Memory.LONGEST && python != null) {
-            return python.allocate(type, layout.shape());
-        }
-        long rowBytes = type.byteSize() * (shape.length == 0 ? 1 : layout.strides()[0]);
-        return new ArrowTensor(new View(Memory.allocate(bytes, rowBytes), type, layout, false));
+        return new ArrowTensor(View.allocate(type, shape));
     }
 
     /**
@@ -312,9 +301,7 @@ public final class ArrowTensor implements ITensor {
 
     /** {@return a contiguous, writable copy} */
     public ArrowTensor copy() {
-        ArrowTensor copy = allocate(type, layout.shape());
-        view.copyInto(copy.view);
-        return copy;
+        return new ArrowTensor(view.copy());
     }
 
     /**

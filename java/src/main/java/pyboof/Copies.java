@@ -18,19 +18,19 @@ final class Copies {
 
     static void between(View source, View target) {
         requireShape(source.layout().shape(), target.layout().shape());
-        View from = source.mayOverlap(target) && !isOneMove(source, target) ? snapshot(source) : source;
+        View from = source.mayOverlap(target) && !isOneMove(source, target) ? source.copy() : source;
         copy(from, 0, target, 0, from.layout().size());
     }
 
     static void toStock(View source, Stock target) {
         requireShape(source.layout().shape(), target.shape());
-        withStock(isOnArrayOf(source, target) ? snapshot(source) : source, target, false);
+        withStock(isOnArrayOf(source, target) ? source.copy() : source, target, false);
     }
 
     static void fromStock(Stock source, View target) {
         requireShape(source.shape(), target.layout().shape());
         if (isOnArrayOf(target, source)) {
-            View staged = View.of(ArrowTensor.allocate(target.type(), source.shape()));
+            View staged = View.allocate(target.type(), source.shape());
             withStock(staged, source, true);
             between(staged, target);
         } else {
@@ -53,10 +53,6 @@ final class Copies {
     private static boolean isOneMove(View source, View target) {
         return source.type() == target.type() && source.layout().isContiguous() && target.layout().isContiguous()
                 && source.memory().sole() != null && target.memory().sole() != null;
-    }
-
-    private static View snapshot(View view) {
-        return View.of(view.tensor().copy());
     }
 
     private static void withStock(View view, Stock stock, boolean intoView) {

@@ -7,7 +7,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import pyboof.internal.handoff.Handle;
-import pyboof.internal.host.Companion;
 import pyboof.internal.host.Embedding;
 import pyboof.internal.host.Host;
 
@@ -20,10 +19,6 @@ import pyboof.internal.host.Host;
  * }</pre>
  */
 public final class Python {
-    static {
-        Host.grant(Python::new, PythonException::of);
-    }
-
     private final Handle object;
     private final String description;
     private final Map<String, Object> keywords;
@@ -129,9 +124,6 @@ public final class Python {
     }
 
     private Object invoke(Handle target, Object[] given) {
-        if (Companion.isNeeded()) {
-            return Companion.run(() -> invoke(target, given));
-        }
         Object[] positional = given == null ? new Object[] {null} : given;
         Object[] originals = joined(positional, keywords.values().toArray());
         Object[] arguments = originals.clone();
@@ -153,8 +145,7 @@ public final class Python {
     }
 
     private static Handle handleFrom(String service, Object... arguments) {
-        return (Handle) (Companion.isNeeded() ? Companion.run(() -> Host.serve(service, arguments))
-                : Host.serve(service, arguments));
+        return (Handle) Host.serve(service, arguments);
     }
 
     private static Object[] joined(Object[] first, Object[] second) {

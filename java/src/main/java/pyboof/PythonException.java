@@ -8,7 +8,7 @@ public final class PythonException extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
     /** The name of the Python exception's class. */
-    private String pythonType = "Exception";
+    private final String pythonType;
 
     /**
      * Creates the exception.
@@ -16,17 +16,17 @@ public final class PythonException extends RuntimeException {
      * @param traceback the traceback, as Python prints it
      */
     public PythonException(String traceback) {
+        this(traceback, "Exception");
+    }
+
+    /** Only pyboof's own code names a type, through pyboof.internal.access. */
+    private PythonException(String traceback, String pythonType) {
         super(traceback);
+        this.pythonType = pythonType;
     }
 
     /** {@return the name of the Python exception's class, without its module, such as "ValueError"} */
     public String pythonType() {
         return pythonType;
-    }
-
-    static PythonException of(String traceback, String pythonType) {
-        PythonException error = new PythonException(traceback);
-        error.pythonType = pythonType;
-        return error;
     }
 }

@@ -12,6 +12,7 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
 import pyboof.ArrowTensor;
 import pyboof.ElementType;
+import pyboof.internal.access.Tensors;
 import pyboof.internal.memory.Layout;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.memory.View;
@@ -109,10 +110,10 @@ record Column(ElementType type, boolean bitPacked, int[] listSizes, int[] shape,
     ArrowTensor rows(Memory memory, long rows, boolean readOnly) {
         Layout layout = physical(rows);
         if (!bitPacked) {
-            return new View(memory, type, layout, readOnly).tensor();
+            return Tensors.on(new View(memory, type, layout, readOnly));
         }
         ArrowTensor unpacked = ArrowTensor.allocate(type, layout.shape());
-        View.of(unpacked).forEachPiece((window, byteIndex, flatIndex, count) -> {
+        Tensors.viewOf(unpacked).forEachPiece((window, byteIndex, flatIndex, count) -> {
             for (int i = 0; i < count; i++) {
                 long bit = flatIndex + i;
                 ByteBuffer bits = memory.window(bit / Byte.SIZE);

@@ -13,8 +13,8 @@ import java.util.Deque;
 import java.util.List;
 import pyboof.ArrowTensor;
 import pyboof.arrow.FileColumn.Extent;
+import pyboof.internal.access.Tensors;
 import pyboof.internal.memory.Memory;
-import pyboof.internal.memory.View;
 
 /** Makes tensors of the rows of one column of an open file, whatever the sizes of its record batches. */
 final class ColumnReader implements Closeable {
@@ -168,7 +168,7 @@ final class ColumnReader implements Closeable {
         }
         int rows = (int) Math.min(rowsLeft, target.length(0));
         int width = target.elementType().byteSize();
-        View.of(target.slice(0, 0, rows)).<IOException>forEachPiece(
+        Tensors.viewOf(target.slice(0, 0, rows)).<IOException>forEachPiece(
                 (window, byteIndex, flatIndex, count) -> fill(window.slice(byteIndex, count * width), width));
         pendingRows -= rows;
         rowsLeft -= rows;

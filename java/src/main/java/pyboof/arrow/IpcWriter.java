@@ -20,6 +20,7 @@ import org.apache.arrow.vector.ipc.message.MessageSerializer;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import pyboof.ArrowTensor;
+import pyboof.internal.access.Tensors;
 import pyboof.internal.memory.View;
 
 /**
@@ -57,7 +58,7 @@ final class IpcWriter {
         ByteBuffer header = header();
         int headerLength = MessageSerializer.writeMessageBuffer(out, header.remaining(), header);
         for (ArrowTensor tensor : tensors) {
-            writeElements(out, View.of(tensor));
+            writeElements(out, Tensors.viewOf(tensor));
             out.align();
         }
         ArrowBlock block = new ArrowBlock(start, headerLength, out.getCurrentPosition() - start - headerLength);
@@ -76,7 +77,7 @@ final class IpcWriter {
                 nodes.add((long) tensor.length(0));
                 buffers.add(noNulls);
             }
-            long bytes = View.of(tensor).byteSize();
+            long bytes = Tensors.viewOf(tensor).byteSize();
             nodes.add(tensor.size());
             buffers.add(noNulls);
             buffers.add(new long[] {body, bytes});

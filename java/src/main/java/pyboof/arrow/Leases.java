@@ -1,14 +1,11 @@
 package pyboof.arrow;
 
-import java.lang.ref.Cleaner;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
 import org.apache.arrow.memory.AllocationManager;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
@@ -17,18 +14,17 @@ import org.apache.arrow.memory.ForeignAllocation;
 import org.apache.arrow.memory.ReferenceManager;
 import org.apache.arrow.memory.util.MemoryUtil;
 import pyboof.ArrowTensor;
+import pyboof.internal.access.Tensors;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.memory.View;
+import pyboof.internal.pacing.Gauge;
+import pyboof.internal.pacing.Pacer;
+import pyboof.internal.pacing.Releases;
 
 /** Joins Arrow Java's reference counts to the garbage collector, which tensors rely on. */
 final class Leases {
-    private static final Cleaner CLEANER = Cleaner.create();
     private static final Set<Loan> LENT = ConcurrentHashMap.newKeySet();
     private static final Set<Lease> BORROWED = ConcurrentHashMap.newKeySet();
-    private static final AtomicLong UNCOLLECTED_BYTES = new AtomicLong();
-    private static final long COLLECT_AFTER_BYTES = 256L << 20;
-    private static final int COLLECTIONS = 20;
-    private static final long PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(25);
 
     private Leases() {
     }
@@ -65,13 +61,13 @@ final class Leases {
                 manager.release();
             } finally {
                 BORROWED.remove(this);
-                UNCOLLECTED_BYTES.updateAndGet(total -> Math.max(0, total - bytes));
+                Gauge.VECTORS.subtract(bytes);
             }
         }
     }
 
     static ArrowBuf lend(ArrowTensor tensor, BufferAllocator allocator) {
-        View view = View.of(tensor);
+        View view = Tensors.viewOf(tensor);
         if (view.byteSize() == 0) {
             return allocator.getEmpty();
         }
@@ -90,21 +86,17 @@ final class Leases {
     }
 
     static Memory borrow(ArrowBuf buffer, long bytes) {
-        // The collector sees only small buffer objects, and might not run for a long time.
-        if (UNCOLLECTED_BYTES.getAndAdd(bytes) >= COLLECT_AFTER_BYTES) {
-            UNCOLLECTED_BYTES.set(bytes);
-            System.gc();
-        }
-        List<Cleaner.Cleanable> leases = new ArrayList<>();
+        List<Releases.Claim> leases = new ArrayList<>();
         Memory memory = Memory.over(bytes, true, (start, length) -> {
             ByteBuffer window = buffer.nioBuffer(start, length);
             Lease lease = new Lease(buffer.getReferenceManager(), length);
             lease.manager.retain();
             BORROWED.add(lease);
-            leases.add(CLEANER.register(window, lease));
+            leases.add(new Releases.Claim(lease).heldBy(window));
+            Gauge.VECTORS.add(length);
             return window;
         });
-        memory.setGiveBack(() -> leases.forEach(Cleaner.Cleanable::clean));
+        memory.setGiveBack(() -> leases.forEach(Releases.Claim::end));
         return memory;
     }
 
@@ -120,13 +112,10 @@ final class Leases {
     }
 
     static void awaitReturn(BufferAllocator allocator) {
-        for (int round = 0; BORROWED.stream().anyMatch(lease -> lease.manager.getAllocator() == allocator); round++) {
-            if (round == COLLECTIONS) {
-                throw new IllegalStateException("a tensor still uses memory of allocator " + allocator.getName()
-                        + ", which stays open. Drop the tensor and its views and buffers, or keep its copy().");
-            }
-            System.gc();
-            LockSupport.parkNanos(PAUSE_NANOS);
+        Predicate<Lease> isOwed = lease -> lease.manager.getAllocator() == allocator;
+        if (!Pacer.collectUntil(() -> BORROWED.stream().noneMatch(isOwed))) {
+            throw new IllegalStateException("a tensor still uses memory of allocator " + allocator.getName()
+                    + ", which stays open. Drop the tensor and its views and buffers, or keep its copy().");
         }
     }
 }

@@ -109,9 +109,7 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
                 throw new NoSuchElementException("there are no more batches in " + path + ".");
             }
             try {
-                ArrowTensor batch = reader.read(rows);
-                CollectorPacing.allocated(batch.size() * batch.elementType().byteSize());
-                return batch;
+                return reader.read(rows);
             } catch (IOException error) {
                 throw fail(error);
             }

@@ -12,6 +12,7 @@ import org.apache.arrow.vector.types.pojo.Field;
 import pyboof.ArrowTensor;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.pins.Pins;
+import pyboof.internal.stock.Stock;
 
 /**
  * Converts between tensors and Arrow Java vectors without copying the elements.
@@ -74,7 +75,7 @@ public final class TensorVectors {
             throw new IllegalArgumentException("a " + tensor.getClass().getName()
                     + " has no fixed address. Pass an ArrowTensor or a stock tensor.");
         }
-        String refusal = Pins.refusal();
+        String refusal = Pins.refusal(Stock.of(stock));
         if (refusal != null) {
             throw new IllegalArgumentException(refusal);
         }

@@ -8,25 +8,16 @@ import pyboof.PythonException;
 
 /** A Python object, which stays alive for as long as this does. calls.c is the other end of {@link #call}. */
 public final class Handle {
-    /** The stack that Python code counts on. */
-    public static final long STACK_BYTES = 8 << 20;
-
     private final long address;
 
     /** Takes over the reference that Python made with {@code new_handle}. */
     public Handle(long address) {
         this.address = address;
-        new Releases.Claim(-address).heldBy(this);
+        PythonReferences.claim(-address, null).heldBy(this);
     }
 
     /** A Java object that is to reach Python as it is, although it could have been converted. */
     public record Unconverted(Object object) {
-    }
-
-    /** Whether an argument is a tensor that Python can only copy. */
-    public static boolean needsCopy(Object argument) {
-        Parcel parcel = isTensor(argument) ? Outgoing.describe(argument) : null;
-        return parcel != null && parcel.kind() == Parcel.UNSHARED;
     }
 
     private static boolean isTensor(Object argument) {
@@ -38,26 +29,24 @@ public final class Handle {
      *
      * @param arguments the arguments, in which Python's own objects are Handles
      * @param originals what to return in place of each argument, if Python returns that very one
-     * @param ifUnshared returned, with no call made, if an argument is a tensor that cannot be shared
+     * @param beforeCopying run first, if an argument is a tensor that this JVM cannot share
      */
-    public Object call(Object[] arguments, Object[] originals, Object ifUnshared) {
+    public Object call(Object[] arguments, Object[] originals, Runnable beforeCopying) {
         Parcel[] parcels = new Parcel[arguments.length];
-        int wordCount = 0;
+        boolean needsCopies = false;
         for (int i = 0; i < parcels.length; i++) {
             parcels[i] = pack(arguments[i]);
-            if (parcels[i].kind() == Parcel.UNSHARED) {
-                return ifUnshared;
-            }
-            wordCount += parcels[i].words().length;
-        }
-        long[] words = new long[Math.max(wordCount, Parcel.VALUE + 1)];
-        Object[] objects = new Object[parcels.length];
-        for (int i = 0, at = 0; i < parcels.length; at += parcels[i++].words().length) {
-            System.arraycopy(parcels[i].words(), 0, words, at, parcels[i].words().length);
-            objects[i] = parcels[i].object();
+            needsCopies |= Outgoing.needsCopy(parcels[i]);
         }
         try {
-            return unpack(words, Native.call(address, words, wordCount, objects, originals, objects.length), originals);
+            if (!needsCopies) {
+                return call(parcels, originals);
+            }
+            beforeCopying.run();
+            try (ArgumentCopies copies = new ArgumentCopies()) {
+                copies.substitute(parcels);
+                return call(parcels, originals);
+            }
         } finally {
             // Python has only their addresses.
             Reference.reachabilityFence(this);
@@ -65,10 +54,27 @@ public final class Handle {
         }
     }
 
+    private Object call(Parcel[] parcels, Object[] originals) {
+        int wordCount = 0;
+        for (Parcel parcel : parcels) {
+            wordCount += parcel.words().length;
+        }
+        long[] words = new long[Math.max(wordCount, Parcel.VALUE + 1)];
+        Object[] objects = new Object[parcels.length];
+        for (int i = 0, at = 0; i < parcels.length; at += parcels[i++].words().length) {
+            System.arraycopy(parcels[i].words(), 0, words, at, parcels[i].words().length);
+            objects[i] = parcels[i].object();
+        }
+        return unpack(words, Native.call(address, words, wordCount, objects, originals, objects.length), originals);
+    }
+
     private static Parcel pack(Object value) {
         if (isTensor(value)) {
             Parcel parcel = Outgoing.describe(value);
-            return parcel == null ? Parcel.plain(Parcel.OBJECT, 0, value) : parcel;
+            if (parcel == null) {
+                return Parcel.plain(Parcel.OBJECT, 0, value);
+            }
+            return parcel.kind() == Parcel.UNSHARED ? Parcel.plain(Parcel.INVALID, 0, parcel.object()) : parcel;
         }
         if (value == null) {
             return Parcel.plain(Parcel.NONE, 0, null);

@@ -4,11 +4,14 @@ import deepboof.Tensor;
 import java.nio.ByteBuffer;
 import pyboof.ArrowTensor;
 import pyboof.ElementType;
+import pyboof.internal.access.Tensors;
 import pyboof.internal.libraries.Kind;
 import pyboof.internal.libraries.Region;
 import pyboof.internal.memory.Layout;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.memory.View;
+import pyboof.internal.pacing.Releases;
+import pyboof.internal.pins.ViewedArrays;
 import pyboof.internal.stock.Header;
 import pyboof.internal.stock.Stock;
 import pyboof.internal.stock.StockType;
@@ -72,13 +75,23 @@ public final class Incoming {
         long before = -Region.reach(fromFirst, false);
         long count = fromFirst.size() == 0 ? 0 : before + Region.reach(fromFirst, true) + 1;
         long start = words[Parcel.OFFSET] - before * type.byteSize();
-        Releases.Claim loan = new Releases.Claim(words[Parcel.EXTENT]);
+        boolean readOnly = words[Parcel.READ_ONLY] != 0;
+        Releases.Claim loan = loan(words[Parcel.EXTENT], parcel.object());
         Memory memory = Memory.over(count * type.byteSize(), true, (at, length) -> {
             ByteBuffer window = Native.window(start + at, length);
             loan.heldBy(window);
             return window;
         });
         memory.setJavaArray(parcel.object());
-        return new View(memory, type, new Layout(shape, strides, before), words[Parcel.READ_ONLY] != 0).tensor();
+        return Tensors.on(new View(memory, type, new Layout(shape, strides, before), readOnly));
+    }
+
+    private static Releases.Claim loan(long handle, Object pinnedArray) {
+        if (pinnedArray == null) {
+            return PythonReferences.claim(handle, null);
+        }
+        long bytes = Kind.bytesOf(pinnedArray);
+        ViewedArrays.add(pinnedArray, bytes);
+        return PythonReferences.claim(handle, () -> ViewedArrays.remove(pinnedArray, bytes));
     }
 }

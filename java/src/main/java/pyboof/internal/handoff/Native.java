@@ -3,6 +3,7 @@ package pyboof.internal.handoff;
 import java.lang.invoke.MethodHandles;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
+import pyboof.internal.pacing.Gauge;
 import pyboof.internal.pins.Machine;
 import pyboof.internal.pins.RegionCounts;
 
@@ -19,13 +20,18 @@ public final class Native {
         }
         System.load(path);
         Machine machine = Machine.current();
-        if (!countPins(RegionCounts.SHARED, machine.heapBytes(), machine.regionBytes(), machine.regionCap())) {
+        if (!countPins(RegionCounts.SHARED, machine.heapBytes(), machine.regionBytes(), machine.regionCap(),
+                machine.canPin())) {
             throw new OutOfMemoryError("there is no room to count pins.");
         }
+        reportResidentTo(Gauge.RESIDENT);
         isLoaded = true;
     }
 
-    private static native boolean countPins(ByteBuffer totals, long heapBytes, long regionBytes, long regionCap);
+    private static native boolean countPins(ByteBuffer totals, long heapBytes, long regionBytes, long regionCap,
+            boolean canPin);
+
+    private static native void reportResidentTo(Gauge gauge);
 
     /** Adds to the parcel that waits on this thread. */
     static native void put(Object object, long[] words, int count);
@@ -37,6 +43,11 @@ public final class Native {
 
     /** A direct buffer on memory that the caller keeps valid. */
     static native ByteBuffer window(long address, int length);
+
+    /** The address of a new {@link Block} that only Java holds, or 0 if there is no memory. */
+    static native long newBlock(long bytes);
+
+    static native void dropBlock(long address);
 
     static native void release(long[] handles, int count);
 

@@ -1,6 +1,5 @@
 package pyboof.internal.handoff;
 
-import java.lang.ref.WeakReference;
 import java.lang.reflect.Array;
 import java.util.ArrayDeque;
 import java.util.Collections;
@@ -43,6 +42,7 @@ public final class NewArrays {
     private static final Map<Size, Spares> SPARES = new HashMap<>();
     private static final AtomicLong UNCHECKED_BYTES = new AtomicLong();
     private static final Map<ElementType, Class<?>> PRIMITIVES = new EnumMap<>(ElementType.class);
+    private static volatile boolean wasRefused;
 
     static {
         for (StockType type : StockType.values()) {
@@ -53,7 +53,7 @@ public final class NewArrays {
     private NewArrays() {
     }
 
-    /** Sends Python zeros of the waiting parcel's type and shape, or nothing if the heap is too full. */
+    /** Sends Python zeros of the waiting parcel's type and shape, or nothing if the heap needs collecting first. */
     public static void give() {
         try {
             Parcel request = Incoming.take();
@@ -76,16 +76,14 @@ public final class NewArrays {
         if (UNCHECKED_BYTES.addAndGet(bytes) < RESERVE / 8) {
             return true;
         }
-        if (freeAfter(bytes) >= RESERVE) {
+        // Asking for twice the reserve after a refusal keeps a nearly full heap from being collected for each array.
+        wasRefused = freeAfter(bytes) < (wasRefused ? 2 * RESERVE : RESERVE);
+        if (wasRefused) {
+            dropSpares();
+        } else {
             UNCHECKED_BYTES.set(0);
-            return true;
         }
-        dropSpares();
-        WeakReference<Object> witness = new WeakReference<>(new Object());
-        System.gc();
-        // Asking for twice the reserve keeps a nearly full heap from being collected for each array.
-        // If the JVM ignored the request, what looks used may be garbage, and trying is the only test.
-        return freeAfter(bytes) >= 2 * RESERVE || !witness.refersTo(null);
+        return !wasRefused;
     }
 
     private static long freeAfter(long bytes) {

@@ -5,6 +5,7 @@ import java.lang.reflect.Array;
 import java.nio.Buffer;
 import pyboof.ArrowTensor;
 import pyboof.ElementType;
+import pyboof.internal.access.Tensors;
 import pyboof.internal.libraries.Kind;
 import pyboof.internal.libraries.Region;
 import pyboof.internal.memory.Layout;
@@ -17,6 +18,7 @@ import pyboof.internal.stock.StockType;
 /** Describes Java's tensors, arrays, images and matrices to Python. The native module trusts what is said here. */
 public final class Outgoing {
     private static final String REFUSAL = Machine.current().refusal();
+    private static final long LEAST_SHARED_BYTES = Machine.current().leastSharedBytes();
     private static final String SCATTERED =
             "Java holds this tensor of over 2 GiB in several pieces. Share a part of it.";
 
@@ -27,8 +29,14 @@ public final class Outgoing {
     public static void give(Object object) {
         Parcel parcel = describe(object);
         if (parcel != null) {
-            parcel.send();
+            (needsCopy(parcel) ? parcel.as(Parcel.UNSHARED, REFUSAL) : parcel).send();
         }
+    }
+
+    /** Whether these are elements of an array that this JVM might move. Such a parcel must never be sent. */
+    static boolean needsCopy(Parcel parcel) {
+        return LEAST_SHARED_BYTES > 0 && parcel.kind() == Parcel.HEAP
+                && parcel.words()[Parcel.EXTENT] * parcel.type().byteSize() < LEAST_SHARED_BYTES;
     }
 
     /** Sends an object as it is. */
@@ -64,14 +72,11 @@ public final class Outgoing {
     }
 
     private static Parcel inArray(Object array, ElementType type, Layout layout) {
-        if (REFUSAL != null) {
-            return Parcel.elements(Parcel.UNSHARED, REFUSAL, type, false, layout, 0, 0);
-        }
         return Parcel.elements(Parcel.HEAP, array, type, false, layout, layout.offset(), Array.getLength(array));
     }
 
     private static Parcel inNativeMemory(ArrowTensor tensor) {
-        View view = View.of(tensor);
+        View view = Tensors.viewOf(tensor);
         Memory memory = view.memory();
         Layout layout = view.layout();
         int width = view.type().byteSize();
@@ -89,25 +94,12 @@ public final class Outgoing {
     /** Copies a tensor or primitive array into a contiguous tensor of the same shape and type. */
     public static void copy(Object source, ArrowTensor target) {
         if (source instanceof ArrowTensor tensor) {
-            View.of(tensor).copyInto(View.of(target));
+            Tensors.viewOf(tensor).copyInto(Tensors.viewOf(target));
         } else if (source instanceof Tensor<?> tensor) {
             target.copyFrom(tensor);
         } else {
-            new Stock(StockType.of(source), source, 0, new int[] {Array.getLength(source)}).copy(View.of(target), true);
-        }
-    }
-
-    /** Copies runs of elements, each given by its start and its end, from a contiguous copy of a stock tensor. */
-    public static void copyBack(ArrowTensor source, Tensor<?> target, int[] runs) {
-        Stock whole = Stock.of(target);
-        if (!source.isShape(whole.shape())) {
-            throw new IllegalStateException("a tensor was reshaped while Python was working on a copy of it.");
-        }
-        ArrowTensor flat = source.reshape(-1);
-        for (int i = 0; i < runs.length; i += 2) {
-            int[] shape = {runs[i + 1] - runs[i]};
-            Stock run = new Stock(whole.type(), whole.array(), whole.start() + runs[i], shape);
-            run.copy(View.of(flat.slice(0, runs[i], runs[i + 1])), false);
+            Stock whole = new Stock(StockType.of(source), source, 0, new int[] {Array.getLength(source)});
+            whole.copy(Tensors.viewOf(target), true);
         }
     }
 

@@ -48,6 +48,8 @@ record Parcel(long[] words, Object object) {
     static final int NO_STACK = 12;
     /** The answer of a call that came too late, or ended too late, because Python is exiting. */
     static final int NO_PYTHON = 13;
+    /** Elements of an ArgumentCopy, which is the object. The offset is their address, the extent its block's. */
+    static final int COPY = 14;
 
     private static final ElementType[] TYPES = ElementType.values();
 
@@ -70,6 +72,21 @@ record Parcel(long[] words, Object object) {
             words[LENGTHS + rank + axis] = layout.strides()[axis];
         }
         return new Parcel(words, object);
+    }
+
+    /** The same words, as another kind and with another object. This parcel is of no use afterwards. */
+    Parcel as(int kind, Object other) {
+        words[KIND] = kind;
+        return new Parcel(words, other);
+    }
+
+    /** The number of elements. */
+    long size() {
+        long size = 1;
+        for (int axis = 0; axis < words[RANK]; axis++) {
+            size *= words[LENGTHS + axis];
+        }
+        return size;
     }
 
     int kind() {

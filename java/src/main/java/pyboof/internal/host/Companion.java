@@ -5,7 +5,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
-import pyboof.internal.handoff.Handle;
+import pyboof.internal.Threads;
 
 /**
  * The platform thread that runs Python for one virtual thread, and ends when that one does.
@@ -16,7 +16,7 @@ import pyboof.internal.handoff.Handle;
  * <p>The owner would wait for ever if this thread died. So an outcome is handed back in fields, which
  * needs no memory.
  */
-public final class Companion extends Thread {
+final class Companion extends Thread {
     private static final ThreadLocal<Companion> OWN = new ThreadLocal<>();
     /** Thread.isVirtual, which is newer than Java 17. */
     private static final MethodHandle IS_VIRTUAL = findIsVirtual();
@@ -32,7 +32,7 @@ public final class Companion extends Thread {
     private volatile byte[] room;
 
     private Companion() {
-        super(null, null, "pyboof companion", Handle.STACK_BYTES);
+        super(null, null, "pyboof companion", Threads.STACK_BYTES);
         setDaemon(true);
     }
 
@@ -46,7 +46,7 @@ public final class Companion extends Thread {
     }
 
     /** Whether this thread is virtual. */
-    public static boolean isNeeded() {
+    static boolean isNeeded() {
         try {
             return IS_VIRTUAL != null && (boolean) IS_VIRTUAL.invokeExact(currentThread());
         } catch (RuntimeException | Error error) {
@@ -57,7 +57,7 @@ public final class Companion extends Thread {
     }
 
     /** Runs an action on this thread's companion, and waits for it even if interrupted, as a call would. */
-    public static Object run(Supplier<Object> action) {
+    static Object run(Supplier<Object> action) {
         Companion companion = OWN.get();
         if (companion == null) {
             companion = new Companion();

@@ -53,7 +53,7 @@ public final class Embedding {
     private static boolean startUnlessRunning(Supplier<Interpreter> choice) {
         STARTING.lock();
         try {
-            boolean starts = !hasTried && Host.services() == null;
+            boolean starts = !hasTried && !Host.isInstalled();
             if (starts) {
                 launch(choice.get());
             }

@@ -1,11 +1,10 @@
 package pyboof.internal.host;
 
 import java.lang.reflect.Method;
-import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import pyboof.internal.handoff.Handle;
+import pyboof.internal.Threads;
 import pyboof.internal.handoff.Native;
 
 /**
@@ -33,7 +32,7 @@ public final class Exit implements Runnable {
 
     @Override
     public void run() {
-        if (javaOwnsProcess || isSystemExit()) {
+        if (javaOwnsProcess || Jdk.isInSystemExit()) {
             withTimeLimit(() -> Host.serve("before_process_ends"));
             Native.abandon();
         } else {
@@ -41,14 +40,8 @@ public final class Exit implements Runnable {
         }
     }
 
-    private static boolean isSystemExit() {
-        return Arrays.stream(new Throwable().getStackTrace()).anyMatch(
-                frame -> "java.lang.Shutdown".equals(frame.getClassName()) && "exit".equals(frame.getMethodName()));
-    }
-
     private static void withTimeLimit(Runnable action) {
-        Thread thread = new Thread(null, action, "pyboof exit", Handle.STACK_BYTES);
-        thread.setDaemon(true);
+        Thread thread = Threads.daemon("pyboof exit", action);
         thread.start();
         long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(PYTHON_SECONDS);
         while (thread.isAlive() && System.nanoTime() < end) {

@@ -4,6 +4,7 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.nio.Buffer;
+import java.util.Arrays;
 import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.jar.Attributes;
@@ -77,6 +78,12 @@ public final class Jdk {
         MethodType type = MethodType.methodType(void.class, int.class, boolean.class, Runnable.class);
         access(() -> TRUSTED.findStatic(Class.forName("java.lang.Shutdown"), "add", type)
                 .invoke(LAST_SHUTDOWN_SLOT, true, action));
+    }
+
+    /** Whether this thread is shutting the JVM down for System.exit or a signal, and not for DestroyJavaVM. */
+    static boolean isInSystemExit() {
+        return Arrays.stream(new Throwable().getStackTrace()).anyMatch(
+                frame -> "java.lang.Shutdown".equals(frame.getClassName()) && "exit".equals(frame.getMethodName()));
     }
 
     /** Removes the shutdown hook whose task's class has a name that starts so, and returns it or null. */

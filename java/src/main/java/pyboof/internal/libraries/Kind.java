@@ -1,5 +1,6 @@
 package pyboof.internal.libraries;
 
+import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.util.Map;
 import pyboof.ElementType;
@@ -50,6 +51,11 @@ public abstract class Kind {
         } catch (ReflectiveOperationException error) {
             throw new IllegalStateException(error);
         }
+    }
+
+    /** The size of a primitive array's elements, all together. */
+    public static long bytesOf(Object array) {
+        return (long) Array.getLength(array) * ARRAYS.get(array.getClass()).byteSize();
     }
 
     /** Whether {@link #view} knows this very class. */

@@ -2,6 +2,8 @@ package pyboof.internal.memory;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import pyboof.internal.pacing.Gauge;
+import pyboof.internal.pacing.Releases;
 
 /**
  * Native memory of any size, seen through direct buffers of under 2 GiB each.
@@ -15,6 +17,8 @@ public final class Memory {
     public static final long STEP = 1L << 30;
     /** The longest window: the largest multiple of every element size that an int holds. */
     public static final int LONGEST = Integer.MAX_VALUE - 7;
+    /** A smaller tensor leaves about as much garbage on the heap as off it, so the collector keeps up by itself. */
+    private static final int LEAST_COUNTED = 1024;
 
     /** Makes one window. */
     public interface Opener<E extends Exception> {
@@ -78,7 +82,7 @@ public final class Memory {
 
     private static Memory inPieces(long size, long rowBytes) {
         if (size <= LONGEST) {
-            return new Memory(new ByteBuffer[] {ByteBuffer.allocateDirect((int) size)}, STEP, true);
+            return new Memory(new ByteBuffer[] {direct((int) size)}, STEP, true);
         }
         long step = rowBytes > LONGEST ? STEP : Math.max(1, STEP / rowBytes) * rowBytes;
         long count = (size - 1) / step + 1;
@@ -87,9 +91,18 @@ public final class Memory {
         }
         ByteBuffer[] windows = new ByteBuffer[(int) count];
         for (int i = 0; i < windows.length; i++) {
-            windows[i] = ByteBuffer.allocateDirect((int) Math.min(step, size - i * step));
+            windows[i] = direct((int) Math.min(step, size - i * step));
         }
         return new Memory(windows, step, false);
+    }
+
+    private static ByteBuffer direct(int bytes) {
+        ByteBuffer buffer = ByteBuffer.allocateDirect(bytes);
+        if (bytes >= LEAST_COUNTED) {
+            new Releases.Claim(() -> Gauge.DIRECT.subtract(bytes)).heldBy(buffer);
+            Gauge.DIRECT.add(bytes);
+        }
+        return buffer;
     }
 
     /** The window that holds a byte. Callers use absolute positions only, as threads share it. */

@@ -1,12 +1,11 @@
 package pyboof.internal.memory;
 
 import java.nio.ByteBuffer;
-import java.util.function.Function;
-import pyboof.ArrowTensor;
+import java.util.function.BiFunction;
 import pyboof.ElementType;
 
 /**
- * The inside of an {@link ArrowTensor}, for pyboof's other packages.
+ * The inside of an ArrowTensor, for pyboof's other packages.
  *
  * @param memory what the elements lie in
  * @param type what they are
@@ -16,27 +15,35 @@ import pyboof.ElementType;
 public record View(Memory memory, ElementType type, Layout layout, boolean readOnly) {
     /** Java tells a buffer's address only as its remainder by a power of two, of which this is the largest. */
     private static final int ADDRESS_MODULUS = 1 << 30;
-    private static Function<View, ArrowTensor> wrapper;
-    private static Function<ArrowTensor, View> opener;
+    private static volatile BiFunction<ElementType, int[], View> largeAllocator;
 
     /** Receives elements that are adjacent in one window of the memory. */
     public interface Piece<E extends Exception> {
         void accept(ByteBuffer window, int byteIndex, long flatIndex, int count) throws E;
     }
 
-    /** Called by ArrowTensor as it loads, which keeps these two operations out of its API. */
-    public static void grant(Function<View, ArrowTensor> wrap, Function<ArrowTensor, View> open) {
-        wrapper = wrap;
-        opener = open;
+    /** Zeroed, row-major memory. It is in one address range if it is under 2 GiB, or if Python is here. */
+    public static View allocate(ElementType type, int[] shape) {
+        Layout layout = Layout.rowMajor(shape, 0);
+        long bytes = layout.size() * type.byteSize();
+        BiFunction<ElementType, int[], View> python = largeAllocator;
+        if (bytes > Memory.LONGEST && python != null) {
+            return python.apply(type, layout.shape());
+        }
+        long rowBytes = type.byteSize() * (shape.length == 0 ? 1 : layout.strides()[0]);
+        return new View(Memory.allocate(bytes, rowBytes), type, layout, false);
     }
 
-    public static View of(ArrowTensor tensor) {
-        return opener.apply(tensor);
+    /** Java 17 cannot allocate more than 2 GiB in one piece, but Python can do that for it. */
+    public static void allocateLargeWith(BiFunction<ElementType, int[], View> allocator) {
+        largeAllocator = allocator;
     }
 
-    public ArrowTensor tensor() {
-        ArrowTensorLoaded.ensure();
-        return wrapper.apply(this);
+    /** A contiguous, writable copy. */
+    public View copy() {
+        View copy = allocate(type, layout.shape());
+        copyInto(copy);
+        return copy;
     }
 
     public View with(Layout other) {
@@ -98,15 +105,5 @@ public record View(Memory memory, ElementType type, Layout layout, boolean readO
                 done += length;
             }
         });
-    }
-
-    /** Loading this class loads ArrowTensor, which calls {@link #grant}. */
-    private static final class ArrowTensorLoaded {
-        static {
-            ArrowTensor.allocate(ElementType.BOOL, 0);
-        }
-
-        static void ensure() {
-        }
     }
 }

@@ -10,6 +10,16 @@ interface Jni {
     /** Ends one pin. Any thread may. */
     void unpin(Object array, long address);
 
+    /**
+     * Where an array is now. A collector that cannot pin stops collecting between these two calls, so this thread
+     * would hang if it allocated anything there.
+     */
+    default long addressOf(Object array) {
+        long address = pin(array);
+        unpin(array, address);
+        return address;
+    }
+
     /** A direct buffer on memory that it does not own. */
     ByteBuffer buffer(long address, int length);
 }

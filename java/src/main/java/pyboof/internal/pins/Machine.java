@@ -1,9 +1,8 @@
 package pyboof.internal.pins;
 
-import com.sun.management.HotSpotDiagnosticMXBean;
-import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.Map;
+import pyboof.internal.VmOptions;
 
 /**
  * A JVM, and whether it can keep an array pinned. Java and Python both ask here.
@@ -36,18 +35,42 @@ public record Machine(Runtime.Version version, String collector, boolean checksJ
         return CURRENT;
     }
 
-    /** Why this JVM cannot share its heap and what to do about it, or null if it can. */
+    /** Whether a pin may be held on any array, for as long as need be. */
+    public boolean canPin() {
+        Integer first = FIRST_UPDATE.get(collector + " " + version.feature());
+        return !checksJni && (first != null && version.update() >= first || Boolean.getBoolean(QUALIFYING));
+    }
+
+    /** The size from which an array can be shared: 0 if this JVM can pin, and Long.MAX_VALUE if none can be. */
+    public long leastSharedBytes() {
+        if (canPin()) {
+            return 0;
+        }
+        // G1 gives an array of half a region or more regions of its own. On Java 17 it never moves those, so they
+        // need no pin. Java 21 does move them, in its last collection before an OutOfMemoryError.
+        boolean leavesLargeArrays = "G1".equals(collector) && version.feature() == 17 && version.update() >= 15;
+        return leavesLargeArrays && !checksJni ? regionBytes / 2 : Long.MAX_VALUE;
+    }
+
+    /** Why this JVM cannot pin and what to do about it, or null if it can. */
     public String refusal() {
         if (checksJni) {
             return "-Xcheck:jni makes the JVM hand out copies of its arrays. Remove that option.";
         }
-        Integer first = FIRST_UPDATE.get(collector + " " + version.feature());
-        if (first != null && version.update() >= first || Boolean.getBoolean(QUALIFYING)) {
+        if (canPin()) {
             return null;
         }
+        String large = leastSharedBytes() == Long.MAX_VALUE ? ""
+                : ", so only arrays of " + (leastSharedBytes() >> 10) + " KiB or more are shared";
         return "Java " + release() + " with the " + collector + " collector is not known to keep a pinned array in "
-                + "place without hanging. Run Java 25.0.3 or a later 25 with -XX:+UseG1GC, as pyboof's bundled Java "
-                + "does by default, or -XX:+UseShenandoahGC on Java 17 from 17.0.15, or on 21 from 21.0.10.";
+                + "place without hanging" + large + ". Run Java 25.0.3 or a later 25 with -XX:+UseG1GC, as pyboof's "
+                + "bundled Java does by default, or -XX:+UseShenandoahGC on Java 17 from 17.0.15, or on 21 from "
+                + "21.0.10.";
+    }
+
+    /** A shared array that is smaller than this holds a region that has other objects in it too. */
+    public long smallBytes() {
+        return canPin() ? regionBytes : 0;
     }
 
     /** The version as three numbers. */
@@ -63,22 +86,13 @@ public record Machine(Runtime.Version version, String collector, boolean checksJ
     private static Machine inspect() {
         long heap = Runtime.getRuntime().maxMemory();
         String collector = COLLECTORS.stream()
-                .filter(name -> "true".equals(option("Use" + name + "GC"))).findFirst().orElse("unknown");
-        if ("Shenandoah".equals(collector) && !"satb".equals(option("ShenandoahGCMode"))) {
-            collector = "Shenandoah (" + option("ShenandoahGCMode") + ")";
+                .filter(name -> VmOptions.isOn("Use" + name + "GC")).findFirst().orElse("unknown");
+        if ("Shenandoah".equals(collector) && !"satb".equals(VmOptions.get("ShenandoahGCMode"))) {
+            collector = "Shenandoah (" + VmOptions.get("ShenandoahGCMode") + ")";
         }
         // Shenandoah does not report its region size, but aims at 2048 regions of 256 KiB to 32 MiB.
-        long region = "G1".equals(collector) ? Long.parseLong(option("G1HeapRegionSize"))
+        long region = "G1".equals(collector) ? Long.parseLong(VmOptions.get("G1HeapRegionSize"))
                 : Math.min(Math.max(Long.highestOneBit(heap / 2048), 256 << 10), 32 << 20);
-        return new Machine(Runtime.version(), collector, "true".equals(option("CheckJNICalls")), heap, region);
-    }
-
-    /** Null if the JVM has no such option, is not HotSpot, or lacks the module jdk.management. */
-    private static String option(String name) {
-        try {
-            return ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).getVMOption(name).getValue();
-        } catch (IllegalArgumentException | LinkageError unknown) {
-            return null;
-        }
+        return new Machine(Runtime.version(), collector, VmOptions.isOn("CheckJNICalls"), heap, region);
     }
 }

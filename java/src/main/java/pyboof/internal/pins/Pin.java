@@ -1,28 +1,31 @@
 package pyboof.internal.pins;
 
-import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import pyboof.internal.stock.Stock;
 
-/** Keeps a stock tensor's array in place, and counts the regions that it holds, until it is closed. */
+/** Keeps a stock tensor's array in place, and counts the region that it holds, until it is closed. */
 public final class Pin implements AutoCloseable {
+    private static final Machine MACHINE = Machine.current();
+    /** If not, the array is one that the collector never moves, and holding it is enough. */
+    private static final boolean IS_NEEDED = MACHINE.canPin();
+    private static final long SMALL_BYTES = MACHINE.smallBytes();
+    private static final Regions REGIONS = new Regions();
+
     private final Jni jni;
-    private final Regions regions;
     private final long address;
-    private final Regions.Span span;
-    private final boolean addsRegions;
-    /** Null once closed. A cleaner may hold a closed pin for a while, and must not keep the array alive. */
+    private final boolean isSmall;
+    private final boolean addsRegion;
+    /** Null once closed, so that a closed pin does not keep the array alive. */
     private Stock stock;
 
-    Pin(Jni jni, Regions regions, Stock stock) {
+    Pin(Jni jni, Stock stock) {
         this.jni = jni;
-        this.regions = regions;
         this.stock = stock;
-        address = jni.pin(stock.array());
+        isSmall = stock.arrayBytes() < SMALL_BYTES;
+        address = IS_NEEDED ? jni.pin(stock.array()) : jni.addressOf(stock.array());
         try {
-            span = Regions.Span.of(address, (long) Array.getLength(stock.array()) * stock.type().element.byteSize());
-            addsRegions = regions.add(span);
+            addsRegion = isSmall && REGIONS.add(address / MACHINE.regionBytes());
         } catch (OutOfMemoryError error) {
             jni.unpin(stock.array(), address);
             throw error;
@@ -37,24 +40,20 @@ public final class Pin implements AutoCloseable {
 
     /** Whether this pin took a region that the cap has no room for. */
     boolean breaksCap() {
-        return addsRegions && span.isSmall() && regions.isOverCap();
-    }
-
-    /** Whether this pin took regions that no other pin held. */
-    boolean addsRegions() {
-        return addsRegions;
-    }
-
-    Regions.Span span() {
-        return span;
+        return addsRegion && RegionCounts.isOverCap();
     }
 
     @Override
     public synchronized void close() {
-        if (stock != null) {
+        if (stock == null) {
+            return;
+        }
+        if (IS_NEEDED) {
             jni.unpin(stock.array(), address);
-            stock = null;
-            regions.remove(span);
+        }
+        stock = null;
+        if (isSmall) {
+            REGIONS.remove(address / MACHINE.regionBytes());
         }
     }
 }

@@ -1,35 +1,39 @@
 package pyboof.internal.pins;
 
 import deepboof.Tensor;
+import java.nio.ByteBuffer;
+import java.util.function.Function;
 import pyboof.ElementType;
 import pyboof.internal.OptionalJars;
-import pyboof.internal.host.Host;
 import pyboof.internal.memory.Layout;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.memory.View;
+import pyboof.internal.pacing.Releases;
 import pyboof.internal.stock.Stock;
 
 /** Shows a stock tensor's own array as native memory: through JNA, or else through Python if that is here. */
 public final class Pins {
     private static final String JNA = "net.java.dev.jna:jna";
-    private static final Pins CURRENT = load();
+    private static final long LEAST_SHARED_BYTES = Machine.current().leastSharedBytes();
+    private static volatile Function<Tensor<?>, View> python;
 
-    private final Regions regions = new Regions();
     /** Null if Java cannot pin by itself, and then there is an obstacle. */
     private final Jni jni;
     private final String obstacle;
-    private final Windows windows;
+
+    /** Loading JNA takes a while, so it waits until Java first shares an array. */
+    private static final class Loaded {
+        static final Pins PINS = load();
+    }
 
     private Pins(Jni jni, String obstacle) {
         this.jni = jni;
         this.obstacle = obstacle;
-        this.windows = jni == null ? null : new Windows(jni, regions);
     }
 
     private static Pins load() {
-        String refusal = Machine.current().refusal();
-        if (refusal != null) {
-            return new Pins(null, refusal);
+        if (LEAST_SHARED_BYTES == Long.MAX_VALUE) {
+            return new Pins(null, Machine.current().refusal());
         }
         if (!OptionalJars.has("com.sun.jna.SymbolProvider")) {
             return new Pins(null, "Pinning needs the optional dependency " + JNA + ", 5.13.0 or later. Add it to "
@@ -46,23 +50,30 @@ public final class Pins {
         }
     }
 
-    /** Why {@link #share} cannot work here and what to do about it, or null if it can. */
-    public static String refusal() {
-        if (CURRENT.jni != null || Host.services() != null && Machine.current().refusal() == null) {
+    /** Has Python take the pins that Java cannot take by itself. */
+    public static void shareThrough(Function<Tensor<?>, View> pinner) {
+        python = pinner;
+    }
+
+    /** Why {@link #share} cannot work on this tensor and what to do about it, or null if it can. */
+    public static String refusal(Stock stock) {
+        boolean isTooSmall = stock.arrayBytes() < LEAST_SHARED_BYTES;
+        if (!isTooSmall && (Loaded.PINS.jni != null || python != null)) {
             return null;
         }
-        return "a stock tensor's array cannot be shared here. " + CURRENT.obstacle
+        return "a stock tensor's array cannot be shared here. "
+                + (isTooSmall ? Machine.current().refusal() : Loaded.PINS.obstacle)
                 + " To copy instead, use ArrowTensor.allocate and copyFrom.";
     }
 
     /** A view of the tensor's array, which stays pinned until the view's memory is collected. */
     public static View share(Tensor<?> tensor) {
         Stock stock = Stock.of(tensor);
-        String refusal = refusal();
+        String refusal = refusal(stock);
         if (refusal != null) {
             throw new IllegalStateException(refusal);
         }
-        View view = CURRENT.jni != null ? CURRENT.view(stock) : View.of(Host.services().pin(tensor));
+        View view = Loaded.PINS.jni != null ? Loaded.PINS.view(stock) : python.apply(stock.header());
         view.memory().setJavaArray(stock.array());
         return view;
     }
@@ -70,17 +81,46 @@ public final class Pins {
     private View view(Stock stock) {
         ElementType type = stock.type().element;
         Layout layout = Layout.rowMajor(stock.shape(), 0);
-        long bytes = layout.size() * type.byteSize();
-        Memory memory = Memory.over(bytes, true, (start, length) -> windows.open(stock, start, length));
-        return new View(memory, type, layout, false);
+        Object array = stock.array();
+        long arrayBytes = stock.arrayBytes();
+        Pin pin = pinWithinCap(stock);
+        Releases.Claim claim = new Releases.Claim(() -> {
+            pin.close();
+            ViewedArrays.remove(array, arrayBytes);
+        });
+        try {
+            ViewedArrays.add(array, arrayBytes);
+            Memory memory = Memory.over(layout.size() * type.byteSize(), true, (start, length) -> {
+                ByteBuffer window = pin.buffer(start, length);
+                claim.heldBy(window);
+                return window;
+            });
+            return new View(memory, type, layout, false);
+        } catch (OutOfMemoryError error) {
+            claim.end();
+            throw error;
+        }
     }
 
-    /** A pin for the caller to close, or null if Java cannot pin by itself or the cap is reached. */
+    /** Threads take turns, so that they can't pass the cap together while one of them collects. */
+    private synchronized Pin pinWithinCap(Stock stock) {
+        Pin pin = new Pin(jni, stock);
+        if (pin.breaksCap() && !RegionCounts.collectToCap()) {
+            pin.close();
+            throw new IllegalStateException("views of small stock tensors hold a quarter of the "
+                    + (Machine.current().heapBytes() >> 20) + " MiB Java heap in place, as each holds a whole "
+                    + "region. Drop some views and close their vectors, wrap subtensors of one large tensor, or "
+                    + "raise -Xmx.");
+        }
+        return pin;
+    }
+
+    /** A pin for the caller to close, or null if Java cannot share this array by itself or the cap is reached. */
     public static Pin tryPin(Stock stock) {
-        if (CURRENT.jni == null) {
+        if (Loaded.PINS.jni == null || stock.arrayBytes() < LEAST_SHARED_BYTES) {
             return null;
         }
-        Pin pin = new Pin(CURRENT.jni, CURRENT.regions, stock);
+        Pin pin = new Pin(Loaded.PINS.jni, stock);
         if (pin.breaksCap()) {
             pin.close();
             return null;

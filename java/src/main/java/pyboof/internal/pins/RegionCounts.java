@@ -2,6 +2,7 @@ package pyboof.internal.pins;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import pyboof.internal.pacing.Pacer;
 
 /**
  * How many heap regions small pinned arrays hold. Java's pins and Python's each count their own, and
@@ -16,6 +17,15 @@ public final class RegionCounts {
 
     public static void setHeldByJava(long regions) {
         SHARED.putLong(0, regions);
+    }
+
+    /** Collects until the cap is kept again. False if that many regions are really in use. */
+    public static boolean collectToCap() {
+        return Pacer.collectUntil(() -> !isOverCap());
+    }
+
+    static boolean isOverCap() {
+        return SHARED.getLong(0) + heldByPython() > Machine.current().regionCap();
     }
 
     public static long heldByPython() {

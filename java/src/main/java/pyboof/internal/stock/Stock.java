@@ -82,6 +82,11 @@ public record Stock(StockType type, Object array, int start, int[] shape) {
         return (int) Layout.rowMajor(shape, 0).size();
     }
 
+    /** The size of the whole array, of which this may be a part. */
+    public long arrayBytes() {
+        return (long) Array.getLength(array) * type.element.byteSize();
+    }
+
     /** The shape without axis 0. */
     public int[] rowShape() {
         return Arrays.copyOfRange(shape, 1, shape.length);

@@ -1,0 +1,44 @@
+package pyboof.internal;
+
+import java.util.concurrent.locks.LockSupport;
+
+/** The background threads that pyboof makes or relies on. */
+public final class Threads {
+    /** The stack that Python code counts on. Any of these threads may come to run some. */
+    public static final long STACK_BYTES = 8 << 20;
+    private static final long RETRY_NANOS = 100_000_000;
+
+    private Threads() {
+    }
+
+    /** Has the running threads of this name begin their task again whenever a full heap ends it. */
+    public static void reviveAfterFullHeap(String name) {
+        for (Thread thread : Thread.getAllStackTraces().keySet()) {
+            if (name.equals(thread.getName())) {
+                thread.setUncaughtExceptionHandler(Threads::revive);
+            }
+        }
+    }
+
+    private static void revive(Thread thread, Throwable first) {
+        Throwable failure = first;
+        while (failure instanceof OutOfMemoryError) {
+            try {
+                LockSupport.parkNanos(RETRY_NANOS);
+                thread.run();
+                return;
+            } catch (RuntimeException | Error again) {
+                failure = again;
+            }
+        }
+        thread.getThreadGroup().uncaughtException(thread, failure);
+    }
+
+    /** A daemon that keeps nothing of the thread that happened to make it, such as an application's loader. */
+    public static Thread daemon(String name, Runnable task) {
+        Thread thread = new Thread(null, task, name, STACK_BYTES, false);
+        thread.setDaemon(true);
+        thread.setContextClassLoader(Threads.class.getClassLoader());
+        return thread;
+    }
+}

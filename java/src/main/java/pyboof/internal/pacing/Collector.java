@@ -1,0 +1,121 @@
+package pyboof.internal.pacing;
+
+import java.lang.management.GarbageCollectorMXBean;
+import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryPoolMXBean;
+import java.lang.management.MemoryUsage;
+import java.lang.ref.WeakReference;
+import java.util.function.BooleanSupplier;
+import javax.management.JMException;
+import javax.management.ObjectName;
+import pyboof.internal.VmOptions;
+
+/**
+ * How to get a collection from this JVM. Java has only System.gc for that, which on G1 stops the world for as long as
+ * it takes to compact the whole heap, and which the host may have turned off. Only a pacer's thread collects.
+ */
+final class Collector {
+    private static final long CHEAP_FILL_BYTES = 256 << 20;
+    private static final int FILLER_BYTES = 64 << 10;
+    private static final String SOFT_LIMIT = "SoftMaxHeapSize";
+
+    private static volatile byte[] filler;
+
+    /** Looked up at the first collection, since that takes tens of milliseconds. */
+    private static final class Jvm {
+        static final boolean IGNORES_REQUESTS = VmOptions.isOn("DisableExplicitGC");
+        static final boolean IS_SHENANDOAH = VmOptions.isOn("UseShenandoahGC");
+        static final boolean IS_G1 = VmOptions.isOn("UseG1GC");
+        static final boolean REQUESTS_ARE_CONCURRENT =
+                !IGNORES_REQUESTS && VmOptions.isOn("ExplicitGCInvokesConcurrent");
+        /** Where new objects are made, under G1, Serial and Parallel. Otherwise null. */
+        static final MemoryPoolMXBean EDEN = VmOptions.get("UseG1GC") == null ? null
+                : ManagementFactory.getMemoryPoolMXBeans().stream()
+                        .filter(pool -> pool.getName().contains("Eden")).findFirst().orElse(null);
+        /** What collects eden. Each of those collectors has one other, for full collections. */
+        static final GarbageCollectorMXBean YOUNG = EDEN == null ? null
+                : ManagementFactory.getGarbageCollectorMXBeans().stream()
+                        .filter(bean -> bean.getName().matches("G1 Young Generation|Copy|PS Scavenge"))
+                        .findFirst().orElseThrow();
+    }
+
+    private Collector() {
+    }
+
+    static long usedHeap() {
+        return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
+    }
+
+    static boolean isG1() {
+        return Jvm.IS_G1;
+    }
+
+    /** The gap is how long the last two rounds were apart. */
+    static void collect(Effort effort, long gapMillis) {
+        boolean hasTimer = Jvm.IS_G1 && !Jvm.REQUESTS_ARE_CONCURRENT && G1Timer.isUsable();
+        // Marking the heap while the program runs can be less work than filling a large eden. Stopping it never is.
+        long mostFilled = hasTimer || Jvm.REQUESTS_ARE_CONCURRENT ? Math.max(CHEAP_FILL_BYTES, usedHeap())
+                : Long.MAX_VALUE;
+        if (effort == Effort.YOUNG && fillEden(mostFilled)) {
+            rest();
+        } else if (effort != Effort.FULL && hasTimer) {
+            G1Timer.collect(effort == Effort.WHOLE, gapMillis);
+        } else if (!Jvm.IGNORES_REQUESTS) {
+            System.gc();
+        } else if (Jvm.IS_SHENANDOAH) {
+            crowdShenandoah();
+        } else {
+            runAsJcmdDoes();
+        }
+    }
+
+    /** Leaves the JVM as the host had it. */
+    static void rest() {
+        if (Jvm.IS_G1) {
+            G1Timer.stop();
+        }
+    }
+
+    /** A young collection comes when eden is full. False if it has more room than this, or if none came. */
+    private static boolean fillEden(long mostBytes) {
+        if (Jvm.EDEN == null) {
+            return false;
+        }
+        long before = collections();
+        MemoryUsage eden = Jvm.EDEN.getUsage();
+        long room = eden.getCommitted() - eden.getUsed();
+        return room <= mostBytes && makeGarbage(room + CHEAP_FILL_BYTES / 4, () -> collections() != before);
+    }
+
+    private static long collections() {
+        return Jvm.YOUNG.getCollectionCount();
+    }
+
+    private static boolean makeGarbage(long mostBytes, BooleanSupplier hasCollected) {
+        for (long made = 0; made < mostBytes && !hasCollected.getAsBoolean(); made += FILLER_BYTES) {
+            filler = new byte[FILLER_BYTES];
+        }
+        filler = null;
+        return hasCollected.getAsBoolean();
+    }
+
+    /** Shenandoah can be made to ignore every request, but not a heap that is nearing its soft limit. */
+    private static void crowdShenandoah() {
+        WeakReference<Object> witness = new WeakReference<>(new Object());
+        try {
+            VmOptions.change(SOFT_LIMIT, VmOptions.get("MinHeapSize"));
+            makeGarbage(Runtime.getRuntime().maxMemory(), () -> witness.refersTo(null));
+        } finally {
+            VmOptions.restore(SOFT_LIMIT);
+        }
+    }
+
+    private static void runAsJcmdDoes() {
+        try {
+            ManagementFactory.getPlatformMBeanServer()
+                    .invoke(new ObjectName("com.sun.management:type=DiagnosticCommand"), "gcRun", null, null);
+        } catch (JMException error) {
+            throw new IllegalStateException("this JVM has no way to collect. Remove -XX:+DisableExplicitGC.", error);
+        }
+    }
+}

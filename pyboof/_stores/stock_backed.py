@@ -1,0 +1,35 @@
+"""A stock tensor's elements on a JVM that has no "jvm" backend: a large array, or else a copy."""
+
+from typing import Any, ClassVar
+
+from pyboof._core.dtypes import Array
+from pyboof._jvm.native import _native
+from pyboof._jvm.sharing import kinds
+from pyboof._stores.arrow import ArrowStore
+
+
+class StockBackedStore(ArrowStore):
+    """An "arrow" store in every way, but that Java can also be given its stock tensor."""
+
+    __slots__ = ("_values",)
+    has_stock_tensor: ClassVar[bool] = True
+
+    def __init__(self, array: Array) -> None:
+        self._values = array
+        self._java = None
+
+    @property
+    def array(self) -> Array:
+        if _native.is_stale(self._values) and (copy := _native.copy_under(self._values)):
+            copy.get().refresh()
+        return self._values
+
+    @array.setter
+    def array(self, values: Array) -> None:
+        self._values = values
+
+    def stock_tensor(self) -> Any:
+        """None for a strided view, and for a copy that has outlived its call."""
+        # Not through `array`, which would take an overlapping argument of the same Java call for
+        # one that Java has finished with.
+        return kinds.stock_behind(self._values)
