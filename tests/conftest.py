@@ -25,7 +25,9 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--stress"):
-        items[:] = [item for item in items if "repeats" in item.fixturenames]
+        items[:] = [i for i in items if "repeats" in i.fixturenames or "stress" in i.keywords]
+    else:
+        items[:] = [item for item in items if "stress" not in item.keywords]
 
 
 @pytest.fixture

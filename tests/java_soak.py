@@ -1,4 +1,4 @@
-"""Soaks the pins that Java takes with no Python, on each qualified JVM."""
+"""Soaks the pins that Java takes with no Python, and the large arrays that need none."""
 
 import argparse
 import subprocess
@@ -7,7 +7,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tools"))
 
-from plain_java import QUALIFIED, java_command
+from plain_java import JVMS, QUALIFIED, java_command
 from support import run
 
 OPTIONS = ["-Xms512m", "-Xmx512m", "-XX:MaxGCPauseMillis=30"]
@@ -15,7 +15,8 @@ GRACE_SECONDS = 90
 
 
 def soak(jvm, seconds):
-    command = [*java_command(jvm, ["jna"], *OPTIONS), "PinSoak", str(seconds)]
+    program = "PinSoak" if jvm in QUALIFIED else "LargeSoak"
+    command = [*java_command(jvm, ["jna"], *OPTIONS), program, str(seconds)]
     return run(command, timeout=seconds + GRACE_SECONDS).stdout.strip()
 
 
@@ -24,7 +25,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=600, help="for each JVM")
     parser.add_argument("--collector", action="append", help="by default G1 and Shenandoah")
     arguments = parser.parse_args()
-    for jvm in QUALIFIED:
+    for jvm in JVMS:
         if arguments.collector and jvm.partition("-")[2] not in arguments.collector:
             continue
         try:

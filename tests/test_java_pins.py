@@ -16,6 +16,10 @@ def test_pins_with_no_python(jvm):
     run_java(jvm, ["jna", "arrow"], "PinChecks", options=["-Xmx256m"])
 
 
+def test_a_short_soak_of_large_arrays_on_java_17():
+    assert int(java_soak.soak("17-G1", 2).split()[1]) > 0
+
+
 def test_a_short_soak():
     checks, collections = re.findall(r"(\d+) c", java_soak.soak("25-G1", 2))
     assert min(int(checks), int(collections)) > 0

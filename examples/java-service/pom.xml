@@ -1,11 +1,11 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
   First publish pyboof, with `gradle publishToMavenLocal` in its root, and activate a Python
-  environment that has pyboof. Then, in this folder:
+  environment that has pyboof and scikit-learn. Then, in this folder:
 
     mvn package
     java -jar target/service.jar 8080
-    curl 127.0.0.1:8080/softmax -d '1 2 3'
+    curl 127.0.0.1:8080/classify -d '7 3 6 2'
 -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>

@@ -2,10 +2,12 @@
 
 from typing import Any, ClassVar
 
-from pyboof._core.dtypes import Array
+from pyboof._core.dtypes import Array, DType
 from pyboof._jvm.native import _native
 from pyboof._jvm.sharing import kinds
 from pyboof._stores.arrow import ArrowStore
+
+_is_stale = _native.is_stale
 
 
 class StockBackedStore(ArrowStore):
@@ -20,13 +22,21 @@ class StockBackedStore(ArrowStore):
 
     @property
     def array(self) -> Array:
-        if _native.is_stale(self._values) and (copy := _native.copy_under(self._values)):
+        if _is_stale(self._values) and (copy := _native.copy_under(self._values)):
             copy.get().refresh()
         return self._values
 
     @array.setter
     def array(self, values: Array) -> None:
         self._values = values
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._values.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._values.dtype
 
     def stock_tensor(self) -> Any:
         """None for a strided view, and for a copy that has outlived its call."""

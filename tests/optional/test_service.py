@@ -3,13 +3,17 @@
 `make test-java` first builds the wheel, and publishes the jar to the local Maven repository.
 """
 
+import contextlib
 import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 
+import java_build
 import pytest
 from support import PYBOOF, ROOT, built, conda_python, environment, run
 from test_plain_java import OWN, classpath, java
@@ -36,7 +40,7 @@ def python(request, tmp_path_factory):
     else:
         conda_python(folder, "3.13")
     interpreter = folder / "bin" / "python"
-    run([interpreter, "-m", "pip", "install", "-q", built("*.whl")], timeout=SLOW)
+    run([interpreter, "-m", "pip", "install", "-q", built("*.whl"), "scikit-learn"], timeout=SLOW)
     return str(interpreter)
 
 
@@ -49,15 +53,15 @@ def assert_serves_and_drains(launcher, project, python):
             port = int(process.stdout.readline().split()[-1])
             with socket.create_connection(("127.0.0.1", port), timeout=60) as client:
                 client.sendall(
-                    b"POST /softmax HTTP/1.1\r\nHost: 127.0.0.1\r\n"
-                    b"Content-Length: 3\r\nExpect: 100-continue\r\n\r\n"
+                    b"POST /classify HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+                    b"Content-Length: 7\r\nExpect: 100-continue\r\n\r\n"
                 )
                 answer = client.makefile("rb")
                 assert b" 100 " in answer.readline()  # A worker has the request now.
                 process.send_signal(signal.SIGTERM)
                 assert process.stdout.readline() == "draining\n"
-                client.sendall(b"7 7")
-                assert answer.read().endswith(b"[0.5, 0.5]\n")
+                client.sendall(b"7 3 6 2")
+                assert answer.read().endswith(b"virginica\n")
             assert (process.wait(60), process.stderr.read()) == (143, "")
         finally:
             process.kill()
@@ -92,6 +96,24 @@ def test_a_conda_environments_cpp_packages_import_or_the_error_gives_the_fix(tmp
         done = attempt(17, LD_PRELOAD=re.search(r"LD_PRELOAD=(.*), or", done.stderr)[1])
     assert done.stdout == "3.0\n"
     assert run([*java(), *classpath(), "Calls", "true"], PYBOOF_PYTHON=python).stdout == "passed\n"
+
+
+def test_under_java_17_with_no_flags_while_jstack_samples_it(project):
+    command = [*java(17), "-jar", "target/service.jar"]
+    settings = {"cwd": project, "env": environment(**OWN), "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **settings) as process, ThreadPoolExecutor(1) as pool:
+        try:
+            port = int(process.stdout.readline().split()[-1])
+            jstack = [java_build.jdk_tool("jstack"), str(process.pid)]
+            dumps = pool.submit(lambda: [run(jstack).stdout for _ in range(10)])
+            while not dumps.done():
+                with contextlib.closing(HTTPConnection("127.0.0.1", port, timeout=60)) as client:
+                    client.request("POST", "/classify", b"5 3.4 1.5 0.2")
+                    assert client.getresponse().read() == b"setosa\n"
+            assert all("HTTP-Dispatcher" in dump for dump in dumps.result())
+            assert process.poll() is None
+        finally:
+            process.kill()
 
 
 def test_under_pyboof_run(project):

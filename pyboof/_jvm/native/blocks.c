@@ -7,6 +7,17 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum {
+    ALIGNMENT = 64,
+    COMPARED_BYTES = 256,
+    PIECE_BYTES = 8 << 10,
+    CACHED_BYTES = 4 << 20, /* A larger copy will have left the processor's cache before it is used. */
+};
 
 /* The start of the memory. The elements follow. */
 typedef struct {
@@ -30,7 +41,7 @@ static void let_go(Header *header) {
 
 JNIEXPORT jlong JNICALL Java_pyboof_internal_handoff_Native_newBlock(JNIEnv *env, jclass owner,
                                                                      jlong bytes) {
-    Header *header = malloc((size_t)bytes);
+    Header *header = aligned_alloc(ALIGNMENT, (size_t)bytes);
     if (header != NULL) {
         header->holders = 1;
         header->is_stale = false;
@@ -41,6 +52,71 @@ JNIEXPORT jlong JNICALL Java_pyboof_internal_handoff_Native_newBlock(JNIEnv *env
 JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_dropBlock(JNIEnv *env, jclass owner,
                                                                      jlong address) {
     let_go((Header *)(intptr_t)address);
+}
+
+static void read_array(JNIEnv *env, jarray array, jint element_type, jsize start, jsize count, void *to) {
+    switch (numpy_type(element_type)) {
+    case NPY_FLOAT32:
+        (*env)->GetFloatArrayRegion(env, array, start, count, to);
+        break;
+    case NPY_FLOAT64:
+        (*env)->GetDoubleArrayRegion(env, array, start, count, to);
+        break;
+    case NPY_INT32:
+        (*env)->GetIntArrayRegion(env, array, start, count, to);
+        break;
+    case NPY_INT64:
+        (*env)->GetLongArrayRegion(env, array, start, count, to);
+        break;
+    default:
+        (*env)->GetByteArrayRegion(env, array, start, count, to);
+    }
+}
+
+/* An ordinary store first reads what it is about to overwrite, which nearly doubles the time. */
+static void store_past_cache(const char *piece, char *one, char *other) {
+#ifdef __SSE2__
+    for (size_t at = 0; at < PIECE_BYTES; at += sizeof(__m128i)) {
+        __m128i bytes = _mm_load_si128((const __m128i *)(piece + at));
+        _mm_stream_si128((__m128i *)(one + at), bytes);
+        _mm_stream_si128((__m128i *)(other + at), bytes);
+    }
+#else
+    memcpy(one, piece, PIECE_BYTES);
+    memcpy(other, piece, PIECE_BYTES);
+#endif
+}
+
+/* Reads each element once, so that the two copies agree even while other threads write. */
+JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_copyTwice(
+    JNIEnv *env, jclass owner, jarray array, jint element_type, jint start, jint length,
+    jlong one_address, jlong other_address) {
+    char *one = (char *)(intptr_t)one_address, *other = (char *)(intptr_t)other_address;
+    size_t width = (size_t)element_width(element_type), bytes = (size_t)length * width, done = 0;
+    if (bytes > CACHED_BYTES) {
+        _Alignas(ALIGNMENT) char piece[PIECE_BYTES];
+        for (; done + PIECE_BYTES <= bytes; done += PIECE_BYTES) {
+            read_array(env, array, element_type, start + (jsize)(done / width), PIECE_BYTES / width, piece);
+            store_past_cache(piece, one + done, other + done);
+        }
+#ifdef __SSE2__
+        _mm_sfence();
+#endif
+    }
+    jsize first = (jsize)(done / width);
+    read_array(env, array, element_type, start + first, length - first, one + done);
+    memcpy(other + done, one + done, bytes - done);
+}
+
+JNIEXPORT jlong JNICALL Java_pyboof_internal_handoff_Native_equalBytes(
+    JNIEnv *env, jclass owner, jlong one_address, jlong other_address, jlong bytes) {
+    const char *one = (char *)(intptr_t)one_address, *other = (char *)(intptr_t)other_address;
+    for (jlong done = 0; done < bytes; done += COMPARED_BYTES) {
+        if (memcmp(one + done, other + done, bytes - done < COMPARED_BYTES ? bytes - done : COMPARED_BYTES)) {
+            return done;
+        }
+    }
+    return bytes;
 }
 
 /* Takes over `copy`, which may be NULL after a failure. */

@@ -7,17 +7,22 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import pyboof.Python;
 
-/** Answers POST /softmax, whose body is numbers, with NumPy. On SIGTERM it finishes the requests that it has. */
+/**
+ * Answers POST /classify, whose body is the four measurements of an iris, with scikit-learn. On SIGTERM it finishes the
+ * requests that it has.
+ */
 public final class Service {
     private static final int MOST_BYTES = 1 << 20;
     private static final int DRAIN_SECONDS = 30;
-    private static final Python SOFTMAX = Python.function("activations:softmax").keyword("temperature", 1.0);
+    private static final List<String> SPECIES = List.of("setosa", "versicolor", "virginica");
+    private static final Python CLASSIFY = Python.function("flowers:classify");
 
     private Service() {
     }
@@ -27,7 +32,7 @@ public final class Service {
         HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), 0);
         ExecutorService workers = Executors.newFixedThreadPool(4);
         server.setExecutor(workers);
-        server.createContext("/softmax", Service::handle);
+        server.createContext("/classify", Service::handle);
         server.start();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> drain(server, workers)));
         System.out.println("listening on port " + server.getAddress().getPort());
@@ -52,21 +57,28 @@ public final class Service {
                 return;
             }
             try {
-                reply(exchange, 200, Arrays.toString(softmax(new String(body, StandardCharsets.UTF_8))));
-            } catch (NumberFormatException error) {
-                reply(exchange, 400, error.getMessage() + ". Send numbers with spaces between them.");
+                reply(exchange, 200, classify(new String(body, StandardCharsets.UTF_8)));
+            } catch (IllegalArgumentException error) {
+                reply(exchange, 400, error.getMessage() + ". Send four numbers with spaces between them.");
             }
         }
     }
 
-    static float[] softmax(String numbers) {
+    static String classify(String numbers) {
         String[] words = numbers.strip().split("\\s+");
-        Tensor_F32 tensor = new Tensor_F32(words.length);
-        for (int i = 0; i < words.length; i++) {
-            tensor.d[i] = Float.parseFloat(words[i]);
+        Tensor_F32 measurements = new Tensor_F32(1, 4);
+        if (words.length != measurements.length()) {
+            throw new IllegalArgumentException("there are " + words.length + " words");
         }
-        SOFTMAX.call(tensor);
-        return tensor.d;
+        for (int i = 0; i < words.length; i++) {
+            measurements.d[i] = Float.parseFloat(words[i]);
+            if (!Float.isFinite(measurements.d[i])) {
+                throw new IllegalArgumentException(words[i] + " is not finite");
+            }
+        }
+        Tensor_F32 chances = new Tensor_F32(1, SPECIES.size());
+        CLASSIFY.call(measurements, chances);
+        return SPECIES.stream().max(Comparator.comparing(name -> chances.get(0, SPECIES.indexOf(name)))).orElseThrow();
     }
 
     private static void reply(HttpExchange exchange, int status, String text) throws IOException {

@@ -1,6 +1,6 @@
 package example;
 
-import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
 
 import deepboof.tensors.Tensor_F32;
@@ -9,8 +9,8 @@ import pyboof.Python;
 
 class ServiceTest {
     @Test
-    void numpyWritesIntoTheTensor() {
-        assertArrayEquals(new float[] {0.25f, 0.75f}, Service.softmax("0 " + Math.log(3)), 1e-6f);
+    void theModelWritesIntoTheTensor() {
+        assertEquals("virginica", Service.classify("7 3 6 2"));
     }
 
     @Test

@@ -28,7 +28,7 @@ final class ArgumentCopies implements AutoCloseable {
                 i = first;
             }
         }
-        ArgumentCopy copy = new ArgumentCopy(array, (int) start, (int) (end - start), parcels[first].type().byteSize());
+        ArgumentCopy copy = new ArgumentCopy(array, (int) start, (int) (end - start), parcels[first].type());
         copies.add(copy);
         for (int i = first; i < parcels.length; i++) {
             if (i == first || overlaps(parcels[i], array, start, end)) {

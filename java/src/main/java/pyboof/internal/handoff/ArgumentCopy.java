@@ -2,7 +2,6 @@ package pyboof.internal.handoff;
 
 import deepboof.Tensor;
 import pyboof.ElementType;
-import pyboof.internal.memory.Mirror;
 import pyboof.internal.stock.Stock;
 import pyboof.internal.stock.StockType;
 
@@ -15,9 +14,9 @@ public final class ArgumentCopy {
     /** Null once the call has ended. Python may keep this object, and must not keep the array alive with it. */
     private Mirror mirror;
 
-    ArgumentCopy(Object array, int start, int length, int width) {
+    ArgumentCopy(Object array, int start, int length, ElementType element) {
         this.start = start;
-        this.width = width;
+        width = element.byteSize();
         work = Block.take((long) length * width);
         try {
             before = Block.take((long) length * width);
@@ -25,7 +24,7 @@ public final class ArgumentCopy {
             work.giveBack();
             throw error;
         }
-        mirror = new Mirror(array, start, length, width, work.memory, before.memory);
+        mirror = new Mirror(array, start, length, element, work, before);
         mirror.fill();
     }
 
@@ -44,7 +43,7 @@ public final class ArgumentCopy {
     public synchronized Tensor<?> original(long address, int typeOrdinal, int[] shape) {
         StockType type = mirror == null ? null : StockType.of(mirror.array());
         long offset = address - work.data();
-        if (type == null || type.element != ElementType.values()[typeOrdinal] || offset % width != 0) {
+        if (type == null || mirror.type().ordinal() != typeOrdinal || offset % width != 0) {
             return null;
         }
         refresh();

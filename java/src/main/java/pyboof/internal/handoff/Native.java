@@ -47,6 +47,12 @@ public final class Native {
     /** The address of a new {@link Block} that only Java holds, or 0 if there is no memory. */
     static native long newBlock(long bytes);
 
+    /** Copies a range of an array of this element type to two blocks' data. */
+    static native void copyTwice(Object array, int typeOrdinal, int start, int length, long one, long other);
+
+    /** How many bytes at the two addresses are the same, in whole steps of 256 unless all are. */
+    static native long equalBytes(long one, long other, long bytes);
+
     static native void dropBlock(long address);
 
     static native void release(long[] handles, int count);

@@ -18,7 +18,7 @@ import pyboof.internal.VmOptions;
  * @param regionBytes the size of the pieces of heap that the collector moves or leaves as a whole
  */
 public record Machine(Runtime.Version version, String collector, boolean checksJni, long heapBytes, long regionBytes) {
-    /** Set to true by the soak, which has to pin on JVMs that are not on the list yet. */
+    /** The soaks set this to "true" to pin, or "large" to share large arrays, on JVMs that are not listed yet. */
     private static final String QUALIFYING = "pyboof.internal.qualifying";
     private static final List<String> COLLECTORS = List.of("G1", "Shenandoah", "Serial", "Parallel", "Z", "Epsilon");
     // The first qualified update of each release line. G1 before 25.0.3 can move a pinned array, and a
@@ -48,7 +48,8 @@ public record Machine(Runtime.Version version, String collector, boolean checksJ
         }
         // G1 gives an array of half a region or more regions of its own. On Java 17 it never moves those, so they
         // need no pin. Java 21 does move them, in its last collection before an OutOfMemoryError.
-        boolean leavesLargeArrays = "G1".equals(collector) && version.feature() == 17 && version.update() >= 15;
+        boolean leavesLargeArrays = "G1".equals(collector) && version.feature() == 17 && version.update() >= 15
+                || "large".equals(System.getProperty(QUALIFYING));
         return leavesLargeArrays && !checksJni ? regionBytes / 2 : Long.MAX_VALUE;
     }
 

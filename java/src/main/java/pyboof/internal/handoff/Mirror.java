@@ -1,0 +1,103 @@
+package pyboof.internal.handoff;
+
+import java.nio.ByteBuffer;
+import java.nio.IntBuffer;
+import java.nio.LongBuffer;
+import pyboof.ElementType;
+
+/**
+ * A copy in native memory of a range of a primitive array. Other threads may be writing to the array meanwhile, so
+ * only the elements that were changed in the copy go back. A second copy is kept, to tell which those are.
+ *
+ * <p>Writing back is done in Java, since C can write scattered elements only while it holds off every collection. On the
+ * JVMs that need copies, that makes other threads fail with OutOfMemoryError.
+ *
+ * @param array the primitive array
+ * @param start the index of the range's first element
+ * @param length the number of elements
+ * @param type what they are
+ * @param work the copy
+ * @param before what the copy held when it was filled
+ */
+record Mirror(Object array, int start, int length, ElementType type, Block work, Block before) {
+    /** From each change on, this much is compared element by element, since changes seldom come alone. */
+    private static final int LEAST_STRETCH = 256;
+    private static final int LONGEST_STRETCH = 1 << 20;
+
+    void fill() {
+        Native.copyTwice(array, type.ordinal(), start, length, work.data(), before.data());
+    }
+
+    /** Call {@link #fill} before this is called again. */
+    void writeBack() {
+        long bytes = (long) length * type.byteSize();
+        int stretch = LEAST_STRETCH;
+        for (long done = 0; done < bytes;) {
+            // Bits and not values are compared, since NaN differs from itself and -0.0 does not from 0.0.
+            long from = done + Native.equalBytes(work.data() + done, before.data() + done, bytes - done);
+            // Where the last stretch ran straight into another change, a longer one saves on searches.
+            stretch = from == done && done > 0 ? Math.min(2 * stretch, LONGEST_STRETCH) : LEAST_STRETCH;
+            int count = (int) Math.min(stretch, bytes - from);
+            if (count > 0) {
+                int first = start + (int) (from / type.byteSize());
+                merge(work.memory.slice(from, count), before.memory.slice(from, count), first);
+            }
+            done = from + count;
+        }
+    }
+
+    /** Writes each changed element of a stretch, which begins at index {@code first} of the array. */
+    private void merge(ByteBuffer now, ByteBuffer old, int first) {
+        if (array instanceof float[] values) {
+            merge(now.asIntBuffer(), old.asIntBuffer(), values, first);
+        } else if (array instanceof double[] values) {
+            merge(now.asLongBuffer(), old.asLongBuffer(), values, first);
+        } else if (array instanceof int[] values) {
+            merge(now.asIntBuffer(), old.asIntBuffer(), values, first);
+        } else if (array instanceof long[] values) {
+            merge(now.asLongBuffer(), old.asLongBuffer(), values, first);
+        } else {
+            merge(now, old, (byte[]) array, first);
+        }
+    }
+
+    private static void merge(IntBuffer now, IntBuffer old, float[] values, int first) {
+        for (int i = 0, count = now.limit(); i < count; i++) {
+            if (now.get(i) != old.get(i)) {
+                values[first + i] = Float.intBitsToFloat(now.get(i));
+            }
+        }
+    }
+
+    private static void merge(LongBuffer now, LongBuffer old, double[] values, int first) {
+        for (int i = 0, count = now.limit(); i < count; i++) {
+            if (now.get(i) != old.get(i)) {
+                values[first + i] = Double.longBitsToDouble(now.get(i));
+            }
+        }
+    }
+
+    private static void merge(IntBuffer now, IntBuffer old, int[] values, int first) {
+        for (int i = 0, count = now.limit(); i < count; i++) {
+            if (now.get(i) != old.get(i)) {
+                values[first + i] = now.get(i);
+            }
+        }
+    }
+
+    private static void merge(LongBuffer now, LongBuffer old, long[] values, int first) {
+        for (int i = 0, count = now.limit(); i < count; i++) {
+            if (now.get(i) != old.get(i)) {
+                values[first + i] = now.get(i);
+            }
+        }
+    }
+
+    private static void merge(ByteBuffer now, ByteBuffer old, byte[] values, int first) {
+        for (int i = 0, count = now.limit(); i < count; i++) {
+            if (now.get(i) != old.get(i)) {
+                values[first + i] = now.get(i);
+            }
+        }
+    }
+}
