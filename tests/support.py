@@ -5,7 +5,6 @@ import functools
 import gc
 import hashlib
 import os
-import re
 import subprocess
 import sys
 import textwrap
@@ -92,7 +91,7 @@ def java_17():
 def fixture_classpath():
     """Arrow Java, and the classes in tests/java."""
     jars = java_build.resolve("arrow")
-    jars += [jar for jar in java_build.resolve("test") if re.search("slf4j-nop|checker", jar.name)]
+    jars += [jar for jar in java_build.resolve("test") if "slf4j-nop" in jar.name]
     sources = sorted((ROOT / "tests/java").glob("*.java"))
     return java_build.path_of([compiled(sources, jars), *jars])
 

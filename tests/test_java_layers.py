@@ -38,7 +38,8 @@ def test_each_internal_package_uses_only_those_before_it():
 
 def test_no_internal_class_is_in_a_cycle_with_another_package():
     # These have files of their own, but are parts of one of the API's classes.
-    parts = {"pyboof.Printer": "pyboof.ArrowTensor", "pyboof.Results": "pyboof.Python"}
+    parts = {f"pyboof.{name}": "pyboof.Python" for name in ("Callback", "Implementation", "Recipe")}
+    parts["pyboof.Printer"] = "pyboof.ArrowTensor"
 
     def group(name):
         return name.rpartition(".")[0] if name.count(".") > 1 else parts.get(name, name)

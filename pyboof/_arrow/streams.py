@@ -34,3 +34,24 @@ def batches_of(data: Any) -> Any:
             schema = pa.schema(list(array.type), entries or None)
             return batches_of(pa.RecordBatch.from_arrays(array.flatten(), schema=schema))
     return None
+
+
+def fields_of(data: Any) -> list[Any]:
+    """The columns of a table, or the one field of a single column. No row is read."""
+    if isinstance(data, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
+        return list(data.schema)
+    if hasattr(data, "__arrow_c_stream__"):
+        field = cdata.stream_field(data.__arrow_c_stream__())
+    else:
+        field = pa.field(cdata.Offer("__arrow_c_schema__", data.__arrow_c_array__()[0]))
+    if field is None:
+        return []
+    return list(field.type) if _is_table(field) else [field]
+
+
+def rows_of(data: Any) -> list[Any]:
+    """A dict for each row of a table, or the values of a single column."""
+    if (reader := batches_of(data)) is not None:
+        return [row for batch in reader for row in batch.to_pylist()]
+    column = pa.chunked_array(data) if hasattr(data, "__arrow_c_stream__") else pa.array(data)
+    return list(column.to_pylist())

@@ -101,6 +101,14 @@ class _AsArray:
         return tensor(self, dtype, copy=copy).to_numpy()
 
 
+class _AsStream:
+    def __arrow_c_stream__(self: Any, requested_schema: object = None) -> Any:
+        """Lets pyarrow, polars and DuckDB read one of Arrow Java's tables, on its own buffers."""
+        from pyboof._values import tables  # Slow to import.
+
+        return tables.from_java(self).__arrow_c_stream__(requested_schema)
+
+
 @jpype.JImplementationFor("pyboof.Python")
 class _PythonFunction:
     # JPype would take a lone tensor, being a sequence, for the whole array of arguments.
@@ -140,6 +148,8 @@ def register() -> None:
         jpype.JConversion(name, exact=ARROW_KIND)(_refuse)
     for name in ("deepboof.Tensor", "pyboof.ArrowTensor"):
         jpype.JImplementationFor(name)(_AsArray)
+    for name in ("VectorSchemaRoot", "ipc.ArrowReader"):
+        jpype.JImplementationFor(f"org.apache.arrow.vector.{name}")(_AsStream)
     for name, methods in _GENERIC_METHODS.items():
         jpype_internals.wrap_methods(name, methods, _explaining)
     for name, dtype in _HELPERS.items():

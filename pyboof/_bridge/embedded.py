@@ -13,6 +13,7 @@ import jpype
 import jpype.config
 
 from pyboof import _jvm
+from pyboof._bridge import logs
 from pyboof._jvm import jpype_internals
 from pyboof._jvm.native import _native
 
@@ -65,6 +66,7 @@ def _join() -> None:
     try:
         embedding.adopt(jpype_internals.class_loader())
         _jvm.start(java_owns_process=True)
+        logs.forward_to_java()
     except Exception:
         embedding.finish(traceback.format_exc())
     else:

@@ -25,6 +25,7 @@ def set_at_import() -> None:
 def set_at_jvm_start() -> None:
     from pyboof._bridge import failures, results  # Slow to import.
     from pyboof._jvm.sharing import usage
+    from pyboof._values import arguments, forms
 
     outgoing = jpype.JClass("pyboof.internal.handoff.Outgoing")
     incoming = jpype.JClass("pyboof.internal.handoff.Incoming")
@@ -40,4 +41,7 @@ def set_at_jvm_start() -> None:
         to_exception=failures.to_exception,
         make_room=heap.make_room,
         report_memory=usage.report,
+        plain_form=forms.PLAIN,
+        content_form=forms.ANY,
+        from_tagged=arguments.from_tagged,
     )

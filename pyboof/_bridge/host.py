@@ -1,5 +1,8 @@
 """What Python does for Java: the other end of Host.java."""
 
+import functools
+import importlib
+import inspect
 import pkgutil
 import shutil
 import sys
@@ -11,12 +14,13 @@ from typing import Any
 import jpype
 
 from pyboof import _jvm
-from pyboof._bridge import results
+from pyboof._bridge import modules
 from pyboof._core.dtypes import DTYPES
 from pyboof._create import tensor, zeros
 from pyboof._jvm import jpype_internals
 from pyboof._jvm.process import life
 from pyboof._jvm.sharing.handles import handle
+from pyboof._values import forms
 
 Function = Callable[..., Any]
 
@@ -34,6 +38,7 @@ def _function(name: str) -> Any:
     module, _, attribute = name.partition(":")
     if not module or not attribute:
         raise ValueError(f'{name!r} does not name a function. Write "module:name".')
+    modules.look_on_class_path(module)
     function = pkgutil.resolve_name(name)
     if not callable(function):
         raise TypeError(f"{name} is a {type(function).__name__}, which cannot be called.")
@@ -48,9 +53,17 @@ def _with_keywords(function: Function, *names: str) -> Any:
     return handle(call)
 
 
-def _with_result_type(function: Function, java_type: str) -> Any:
-    convert = results.converter_to(java_type)
-    return handle(lambda *arguments: convert(function(*arguments)))
+def _module(name: str) -> Any:
+    modules.look_on_class_path(name)
+    return handle(importlib.import_module(name))
+
+
+def _method(owner: object, may_be_self: bool, *names: str) -> str | bool | None:
+    """The name of the attribute to call for an interface's method, or True for the owner itself."""
+    if may_be_self and (inspect.isroutine(owner) or isinstance(owner, functools.partial)):
+        return True
+    found = (name for name in names if callable(getattr(owner, name, None)))
+    return next(found, True if may_be_self and callable(owner) else None)
 
 
 def _is_interpreter(choice: str) -> bool:
@@ -67,7 +80,9 @@ _SERVICES: dict[str, Function] = {
     "function": _function,
     "attribute": lambda owner, name: handle(getattr(owner, name)),
     "with_keywords": _with_keywords,
-    "with_result_type": _with_result_type,
+    "module": _module,
+    "method": _method,
+    "form": lambda rows: handle(forms.from_rows(rows)),
     "warn_of_copies": _warn_of_copies,
     "allocate": lambda ordinal, shape: zeros(list(shape), DTYPES[ordinal]),
     "pin": lambda stock: _jvm.lend(tensor(stock, copy=False).to_numpy()).get(),

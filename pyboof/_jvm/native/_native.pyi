@@ -52,6 +52,9 @@ def set_jvm_hooks(
     to_exception: Callable[[BaseException], Any],
     make_room: Callable[[bool], None],
     report_memory: Callable[[tuple[int, bool]], None],
+    plain_form: list[Any],
+    content_form: list[Any],
+    from_tagged: Callable[[int, Any], object],
 ) -> None:
     """See pyboof/_bridge/hooks.py. From here on the module takes the JVM to be ready."""
 

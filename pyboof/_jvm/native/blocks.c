@@ -68,6 +68,15 @@ static void read_array(JNIEnv *env, jarray array, jint element_type, jsize start
     case NPY_INT64:
         (*env)->GetLongArrayRegion(env, array, start, count, to);
         break;
+    case NPY_INT16:
+        (*env)->GetShortArrayRegion(env, array, start, count, to);
+        break;
+    case NPY_UINT16:
+        (*env)->GetCharArrayRegion(env, array, start, count, to);
+        break;
+    case NPY_BOOL:
+        (*env)->GetBooleanArrayRegion(env, array, start, count, to);
+        break;
     default:
         (*env)->GetByteArrayRegion(env, array, start, count, to);
     }

@@ -1,4 +1,4 @@
-/* Calls from Java into Python. Calls.java is the other end. */
+/* Calls from Java into Python. Handle.java is the other end. */
 #include "native.h"
 
 #include <string.h>
@@ -61,8 +61,11 @@ static PyObject *unpack_all(JNIEnv *env, const jlong *words, jobjectArray object
 }
 
 /* The commonest results need no Java object. False if this is none of them. */
-static bool pack_plain(jlong *answer, PyObject *result, PyObject *arguments) {
+static bool pack_plain(jlong *answer, PyObject *result, PyObject *sides, long takes) {
     int overflow;
+    if (!(takes & TAKES_SCALARS)) {
+        return false;
+    }
     if (result == Py_None || PyBool_Check(result)) {
         answer[KIND] = result == Py_None ? NONE : BOOLEAN;
         answer[VALUE] = result == Py_True;
@@ -79,8 +82,9 @@ static bool pack_plain(jlong *answer, PyObject *result, PyObject *arguments) {
         memcpy(&answer[VALUE], &real, sizeof real);
         return true;
     }
-    for (Py_ssize_t i = 0; !PyUnicode_Check(result) && i < PyTuple_Size(arguments); i++) {
-        if (PyTuple_GetItem(arguments, i) == result) {
+    bool may_be_argument = takes & TAKES_ARGUMENTS && !PyUnicode_Check(result);
+    for (Py_ssize_t i = 0; may_be_argument && i < PyTuple_Size(sides); i++) {
+        if (PyTuple_GetItem(sides, i) == result) {
             answer[KIND] = ARGUMENT;
             answer[VALUE] = i;
             return true;
@@ -98,15 +102,6 @@ static bool unwrap(PyObject *wrapper, jobject *global) {
     Py_XDECREF(wrapper);
     Py_XDECREF(done);
     return done != NULL;
-}
-
-static bool pack_object(JNIEnv *env, PyObject *result, PyObject *arguments, jobject originals,
-                        jobject *global) {
-    PyObject *held = env_or_raise() ? hold_reference(env, (*env)->NewGlobalRef(env, originals)) : NULL;
-    PyObject *wrapper =
-        held ? PyObject_CallFunctionObjArgs(hooks.to_java, result, arguments, held, NULL) : NULL;
-    Py_XDECREF(held);
-    return unwrap(wrapper, global);
 }
 
 /* The Java exception for Python's current one, or NULL if even making that fails. */
@@ -130,34 +125,123 @@ static jobject pack_exception(void) {
 
 typedef struct {
     JNIEnv *env;
-    PyObject *function;
+    PyObject *function, *form;
     const jlong *words;
     jobjectArray objects, originals;
     jsize count;
+    jbyteArray encoded; /* The arguments, or NULL if the parcels themselves are the arguments. */
     jlong answer[VALUE + 1];
     jobject result; /* A global reference. */
 } Call;
 
+/* Makes a new local reference global. False, with Python's exception in place of Java's, if it is NULL. */
+static bool keep_new(JNIEnv *env, jobject local, jobject *global) {
+    *global = local == NULL ? NULL : (*env)->NewGlobalRef(env, local);
+    if (*global == NULL) {
+        (*env)->ExceptionClear(env);
+        PyErr_SetString(PyExc_MemoryError, "Java's heap has no room for the result. Raise -Xmx.");
+    }
+    (*env)->DeleteLocalRef(env, local);
+    return *global != NULL;
+}
+
+static bool pack_bytes(JNIEnv *env, const Encoded *encoded, jobject *global) {
+    if (env_or_raise() == NULL || !keep_new(env, (*env)->NewByteArray(env, (jsize)encoded->size), global)) {
+        return false;
+    }
+    (*env)->SetByteArrayRegion(env, *global, 0, (jsize)encoded->size, (const jbyte *)encoded->bytes);
+    return true;
+}
+
+/* The result is an Object[] of the sides, and then the bytes. */
+static bool pack_with_sides(Call *call, const Encoded *encoded, PyObject *arguments, PyObject *originals) {
+    JNIEnv *env = call->env;
+    jsize count = (jsize)PyList_Size(encoded->sides);
+    jclass any = (*env)->FindClass(env, "java/lang/Object");
+    jobject all, each;
+    if (!keep_new(env, any ? (*env)->NewObjectArray(env, count + 1, any, NULL) : NULL, &all)) {
+        return false;
+    }
+    bool is_fine = true;
+    for (jsize i = 0; is_fine && i <= count; i++) {
+        PyObject *side = i == count ? NULL : PyList_GetItem(encoded->sides, i);
+        is_fine = side ? unwrap(PyObject_CallFunctionObjArgs(hooks.to_java, side, arguments, originals, NULL), &each)
+                       : pack_bytes(env, encoded, &each);
+        if (is_fine) {
+            (*env)->SetObjectArrayElement(env, all, i, each);
+            (*env)->DeleteGlobalRef(env, each);
+        }
+    }
+    if (is_fine) {
+        call->result = all;
+    } else if (!is_closed()) {
+        (*env)->DeleteGlobalRef(env, all);
+    }
+    return is_fine;
+}
+
+static bool pack_encoded(Call *call, const Encoded *encoded, PyObject *arguments) {
+    JNIEnv *env = call->env;
+    call->answer[KIND] = is_lone_side(encoded) ? OBJECT : ENCODED;
+    if (encoded->sides == NULL) {
+        return pack_bytes(env, encoded, &call->result);
+    }
+    PyObject *held = env_or_raise() ? hold_reference(env, (*env)->NewGlobalRef(env, call->originals)) : NULL;
+    PyObject *first = PyList_GetItem(encoded->sides, 0);
+    bool is_fine = held != NULL &&
+                   (is_lone_side(encoded)
+                        ? unwrap(PyObject_CallFunctionObjArgs(hooks.to_java, first, arguments, held, NULL), &call->result)
+                        : pack_with_sides(call, encoded, arguments, held));
+    Py_XDECREF(held);
+    return is_fine;
+}
+
+static bool pack_result(Call *call, PyObject *result, PyObject *sides) {
+    PyObject *form = call->form == NULL ? hooks.plain_form : call->form;
+    if (pack_plain(call->answer, result, sides, form_takes(form))) {
+        return true;
+    }
+    Encoded encoded = {0};
+    bool is_fine = encode_value(&encoded, result, form) && pack_encoded(call, &encoded, sides);
+    free_encoded(&encoded);
+    return is_fine;
+}
+
+static PyObject *decode_arguments(Call *call, PyObject *sides) {
+    JNIEnv *env = call->env;
+    if (env_or_raise() == NULL) {
+        return NULL;
+    }
+    jsize size = (*env)->GetArrayLength(env, call->encoded);
+    char *bytes = PyMem_Malloc((size_t)size);
+    if (bytes == NULL) {
+        return PyErr_NoMemory();
+    }
+    (*env)->GetByteArrayRegion(env, call->encoded, 0, size, (jbyte *)bytes);
+    PyObject *list = decode_value(bytes, sides), *arguments = list == NULL ? NULL : PyList_AsTuple(list);
+    PyMem_Free(bytes);
+    Py_XDECREF(list);
+    return arguments;
+}
+
 static void run(void *pending) {
     Call *call = pending;
-    PyObject *arguments = unpack_all(call->env, call->words, call->objects, call->count);
+    PyObject *sides = unpack_all(call->env, call->words, call->objects, call->count);
+    PyObject *arguments = sides != NULL && call->encoded != NULL ? decode_arguments(call, sides) : Py_XNewRef(sides);
     PyObject *result = arguments == NULL ? NULL : PyObject_Call(call->function, arguments, NULL);
-    if (result == NULL || !pack_plain(call->answer, result, arguments)) {
-        call->answer[KIND] = OBJECT;
-        if (result == NULL ||
-            !pack_object(call->env, result, arguments, call->originals, &call->result)) {
-            call->answer[KIND] = INVALID;
-            call->result = pack_exception();
-        }
+    if (result == NULL || !pack_result(call, result, sides)) {
+        call->answer[KIND] = INVALID;
+        call->result = pack_exception();
     }
     Py_XDECREF(result);
     Py_XDECREF(arguments);
+    Py_XDECREF(sides);
 }
 
 /* Leaves the answer's kind and value in the first two words, and returns its object, if any. */
 JNIEXPORT jobject JNICALL Java_pyboof_internal_handoff_Native_call(
     JNIEnv *env, jclass owner, jlong function, jlongArray words, jint word_count,
-    jobjectArray objects, jobjectArray originals, jint count) {
+    jobjectArray objects, jobjectArray originals, jint count, jbyteArray encoded, jlong form) {
     jlong few[64], *all = few;
     if (word_count > (jint)(sizeof few / sizeof *few)) {
         if ((all = (*env)->GetLongArrayElements(env, words, NULL)) == NULL) {
@@ -166,7 +250,8 @@ JNIEXPORT jobject JNICALL Java_pyboof_internal_handoff_Native_call(
     } else if (word_count > 0) {
         (*env)->GetLongArrayRegion(env, words, 0, word_count, few);
     }
-    Call call = {env, (PyObject *)(intptr_t)function, all, objects, originals, count, {0}, NULL};
+    Call call = {env, (PyObject *)(intptr_t)function, (PyObject *)(intptr_t)form, all, objects, originals,
+                 count, encoded, {0}, NULL};
     Entry entry = run_in_python(env, run, &call);
     if (entry != RAN) {
         call.answer[KIND] = entry == TOO_DEEP ? NO_STACK : NO_PYTHON;

@@ -86,12 +86,14 @@ static PyObject *set_import_hooks(PyObject *module, PyObject *arguments, PyObjec
 static PyObject *set_jvm_hooks(PyObject *module, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"attach",       "give",         "keep",          "fetch",
                             "stock_tensor", "arrow_tensor", "new_array",     "to_java",
-                            "to_exception", "make_room",    "report_memory", NULL};
+                            "to_exception", "make_room",    "report_memory", "plain_form",
+                            "content_form", "from_tagged",  NULL};
     Hooks given = hooks;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "$OOOOOOOOOOO", names, &given.attach,
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "$OOOOOOOOOOOOOO", names, &given.attach,
                                      &given.give, &given.keep, &given.fetch, &given.stock_tensor,
                                      &given.arrow_tensor, &given.new_array, &given.to_java,
-                                     &given.to_exception, &given.make_room, &given.report_memory)) {
+                                     &given.to_exception, &given.make_room, &given.report_memory,
+                                     &given.plain_form, &given.content_form, &given.from_tagged)) {
         return NULL;
     }
     hooks = given;

@@ -25,7 +25,7 @@ enum { KIND, TYPE, READ_ONLY, OFFSET, EXTENT, RANK, LENGTHS, MOST_WORDS = LENGTH
 enum { VALUE = TYPE };
 enum {
     OBJECT, HEAP, NATIVE, UNSHARED, INVALID,
-    NONE, BOOLEAN, INTEGER, REAL, TEXT, HANDLE, ARGUMENT, NO_STACK, NO_PYTHON, COPY,
+    NONE, BOOLEAN, INTEGER, REAL, TEXT, HANDLE, ARGUMENT, NO_STACK, NO_PYTHON, COPY, ENCODED,
 };
 
 typedef struct {
@@ -40,6 +40,7 @@ typedef struct {
     /* and these once the JVM runs. */
     PyObject *attach, *give, *keep, *fetch, *stock_tensor, *arrow_tensor, *new_array;
     PyObject *to_java, *to_exception, *make_room, *report_memory;
+    PyObject *plain_form, *content_form, *from_tagged;
 } Hooks;
 extern Hooks hooks;
 
@@ -112,6 +113,19 @@ PyObject *as_tensor(PyObject *shared, jlong element_type);
 PyObject *text_from_java(JNIEnv *env, jstring text);
 void pack_layout(jlong *words, PyArrayObject *array);
 extern PyMethodDef parcel_functions[];
+
+/* values.c */
+enum { TAKES_SCALARS = 1, TAKES_LISTS = 2, TAKES_DICTS = 4, TAKES_BYTES = 8, TAKES_ARGUMENTS = 16 };
+typedef struct {
+    char *bytes;
+    size_t size, room;
+    PyObject *sides; /* A list of the objects that travel beside the bytes, or NULL if there are none. */
+} Encoded;
+PyObject *decode_value(const char *bytes, PyObject *sides);
+long form_takes(PyObject *form);
+bool encode_value(Encoded *out, PyObject *value, PyObject *form); /* Free `out` whether it fails or not. */
+bool is_lone_side(const Encoded *encoded);
+void free_encoded(Encoded *encoded);
 
 /* signals.c */
 void unblock_sigquit(void);

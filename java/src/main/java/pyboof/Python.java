@@ -1,38 +1,57 @@
 package pyboof;
 
+import deepboof.Tensor;
+import java.io.NotSerializableException;
+import java.io.Serializable;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.ConcurrentHashMap;
 import pyboof.internal.handoff.Handle;
+import pyboof.internal.handoff.Request;
 import pyboof.internal.host.Embedding;
+import pyboof.internal.host.Expected;
 import pyboof.internal.host.Host;
+import pyboof.internal.values.Conversions;
+import pyboof.internal.values.Encoder;
+import pyboof.internal.values.Lambda;
 
 /**
  * A Python function or other object, which any Java thread can use. It is immutable, and keeps the
  * object alive. If the process has no Python yet, the first use starts one in it.
  *
  * <pre>{@code
+ * Scorer scorer = Python.module("scoring").as(Scorer.class);
  * Object result = Python.function("mymodule:normalise").call(tensor, 0.5);
  * }</pre>
+ *
+ * <p>One that came from {@link #module} or {@link #function} is serialized by name, and is imported again where it is
+ * read. Any other refuses.
  */
-public final class Python {
-    private final Handle object;
-    private final String description;
-    private final Map<String, Object> keywords;
-    /** What is called: the object, or a wrapper that takes the keywords' values as its last arguments. */
-    private final Handle callee;
-    private final Map<Class<?>, Handle> typedCallees = new ConcurrentHashMap<>();
+public final class Python implements Serializable {
+    private static final long serialVersionUID = 1L;
 
+    private final transient Handle object;
+    private final transient String description;
+    /** How to get the object again in another process, or null if it has no name. */
+    private final transient Recipe recipe;
+    private final transient boolean isByValue;
+    private final transient Map<String, Object> keywords;
+    /** What is called: the object, or a wrapper that takes the keywords' values as its last arguments. */
+    private final transient Handle callee;
+
+    /** Only pyboof's own code calls this, through pyboof.internal.access. */
     private Python(Handle object, String description) {
-        this(object, description, Map.of(), object);
+        this(object, description, null, false, Map.of(), object);
     }
 
-    private Python(Handle object, String description, Map<String, Object> keywords, Handle callee) {
+    private Python(Handle object, String description, Recipe recipe, boolean isByValue, Map<String, Object> keywords,
+            Handle callee) {
         this.object = object;
         this.description = description;
+        this.recipe = recipe;
+        this.isByValue = isByValue;
         this.keywords = keywords;
         this.callee = callee;
     }
@@ -57,9 +76,52 @@ public final class Python {
      * @throws PythonException if the import fails
      */
     public static Python function(String name) {
-        Objects.requireNonNull(name, "the function's name is null");
+        return imported("function", Objects.requireNonNull(name, "the function's name is null"));
+    }
+
+    /**
+     * Imports a Python module. It is looked for on Python's path, and then under {@code python/} on the class path.
+     *
+     * @param name the module's name, which may have dots
+     * @return the module, to use through {@link #as} or {@link #attribute}
+     * @throws IllegalStateException if no Python can be started; the message gives the fix
+     * @throws PythonException if the import fails
+     */
+    public static Python module(String name) {
+        return imported("module", Objects.requireNonNull(name, "the module's name is null"));
+    }
+
+    private static Python imported(String kind, String name) {
         Embedding.ensureStarted();
-        return new Python(handleFrom("function", name), "Python.function(" + name + ")");
+        Handle found = handleFrom(kind, name);
+        return new Python(found, "Python." + kind + "(" + name + ")", new Recipe(kind, name), false, Map.of(), found);
+    }
+
+    /**
+     * Implements an interface with this object. Each method takes its arguments {@linkplain #byValue by value}, and its
+     * result gets the declared type, or else is a ClassCastException that says where it does not fit.
+     *
+     * <p>A method {@code topWords} calls {@code topWords} or else {@code top_words}. An interface with one abstract
+     * method calls this object itself, if it is a function. Default methods, {@code toString}, {@code equals} and
+     * {@code hashCode} stay Java's. The result is serializable if this object is.
+     *
+     * @param <T> the interface
+     * @param type the interface's class
+     * @return an implementation that any thread can use
+     * @throws IllegalArgumentException if Python lacks a method, or a result's type cannot be converted
+     */
+    public <T> T as(Class<T> type) {
+        return Implementation.of(this, Objects.requireNonNull(type, "the interface is null"));
+    }
+
+    /**
+     * Has lists, sets, maps, records, arrays, dates and Arrow tables converted to Python's own, at any depth, and
+     * lambdas made callable. Results are converted back in the same way.
+     *
+     * @return the same function, taking its arguments by value, as do its attributes; this one stays as it is
+     */
+    public Python byValue() {
+        return new Python(object, description, recipe, true, keywords, callee);
     }
 
     /**
@@ -71,7 +133,9 @@ public final class Python {
      */
     public Python attribute(String name) {
         Objects.requireNonNull(name, "the attribute's name is null");
-        return new Python(handleFrom("attribute", object, name), description + "." + name);
+        Handle found = handleFrom("attribute", object, name);
+        return new Python(found, description + "." + name, recipe == null ? null : recipe.then(name), isByValue,
+                Map.of(), found);
     }
 
     /**
@@ -85,7 +149,7 @@ public final class Python {
         Map<String, Object> all = new LinkedHashMap<>(keywords);
         all.put(Objects.requireNonNull(name, "the keyword is null"), value);
         Handle wrapper = handleFrom("with_keywords", joined(new Object[] {object}, all.keySet().toArray()));
-        return new Python(object, description, all, wrapper);
+        return new Python(object, description, recipe, isByValue, all, wrapper);
     }
 
     /**
@@ -99,7 +163,7 @@ public final class Python {
      * @throws PythonException if the function raises
      */
     public Object call(Object... args) {
-        return invoke(callee, args);
+        return isByValue ? callAs(Object.class, args) : Host.call(callee, request(args, false, null), null, true);
     }
 
     /**
@@ -108,36 +172,69 @@ public final class Python {
      *
      * @param <T> the result's type
      * @param type a stock tensor class, {@code ArrowTensor}, a primitive array, a number's class,
-     *     {@code Python} for the object itself, or any class that {@link #call} can give
+     *     {@code Python} for the object itself, a record, an enum, an array, {@code ArrowReader}, or any
+     *     class that {@link #call} can give
      * @param args as for {@link #call}
      * @return the result, which is null for None unless the type is primitive
      * @throws ClassCastException if the result is not of a kind that can have this type
      * @throws PythonException if the function raises
      */
+    @SuppressWarnings("unchecked")
     public <T> T callAs(Class<T> type, Object... args) {
-        Handle typed = typedCallees.get(Objects.requireNonNull(type, "the result's type is null"));
-        if (typed == null) {
-            typed = handleFrom("with_result_type", callee, type.getTypeName());
-            typedCallees.put(type, typed);
-        }
-        return Results.as(type, invoke(typed, args), this);
+        Objects.requireNonNull(type, "the result's type is null");
+        Expected expected = Expected.of(type, isByValue ? Conversions.Use.CALL_AS_BY_VALUE : Conversions.Use.CALL_AS);
+        return (T) invoke(expected, args, null, "result");
     }
 
-    private Object invoke(Handle target, Object[] given) {
+    /** For the arguments that are declared as functions, {@code lambdas} says what each takes. It may be null. */
+    Object invoke(Expected expected, Object[] arguments, Lambda.Signature[] lambdas, String resultsName) {
+        Object result = Host.call(callee, request(arguments, isByValue, lambdas), expected.form(), true);
+        return expected.conversion().apply(result, this, resultsName);
+    }
+
+    private Request request(Object[] given, boolean byValue, Lambda.Signature[] lambdas) {
         Object[] positional = given == null ? new Object[] {null} : given;
         Object[] originals = joined(positional, keywords.values().toArray());
-        Object[] arguments = originals.clone();
-        for (int i = 0; i < arguments.length; i++) {
-            if (arguments[i] instanceof Python python) {
-                arguments[i] = python.keywords.isEmpty() ? python.object : python.withKeywordsBound();
+        byte[] encoded = null;
+        if (byValue && (lambdas != null || !crossAsTheyAre(originals))) {
+            Encoder encoder = new Encoder();
+            encoded = encoder.arguments(originals, lambdas);
+            originals = encoder.sides();
+        }
+        Object[] sides = originals.clone();
+        for (int i = 0; i < sides.length; i++) {
+            if (sides[i] instanceof Python python) {
+                sides[i] = python.keywords.isEmpty() ? python.object : python.withKeywordsBound();
+            } else if (sides[i] instanceof Lambda lambda) {
+                sides[i] = new Callback(lambda);
+            } else if (sides[i] instanceof Encoder.SharedArray shared) {
+                originals[i] = shared.array();
             }
         }
-        return Host.call(target, arguments, originals, true);
+        return new Request(encoded, sides, originals);
+    }
+
+    /** The commonest arguments are the same by value or not, and need no encoding. */
+    private static boolean crossAsTheyAre(Object[] arguments) {
+        for (Object value : arguments) {
+            if (!(value == null || value instanceof String || value instanceof Integer || value instanceof Long
+                    || value instanceof Double || value instanceof Float || value instanceof Boolean
+                    || value instanceof Tensor<?> || value instanceof ArrowTensor || value instanceof Python)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** The attribute that has the first of these names and can be called, or this object itself, or else null. */
+    Python method(boolean mayBeSelf, String name, String otherName) {
+        Object found = Host.serve("method", object, mayBeSelf, name, otherName);
+        return found == null ? null : (found instanceof String known ? attribute(known) : this).byValue();
     }
 
     /** This function as Python code sees it when it is passed as an argument. */
     private Handle withKeywordsBound() {
-        Python partial = function("functools:partial");
+        Python partial = isByValue ? function("functools:partial").byValue() : function("functools:partial");
         for (Map.Entry<String, Object> entry : keywords.entrySet()) {
             partial = partial.keyword(entry.getKey(), entry.getValue());
         }
@@ -152,6 +249,19 @@ public final class Python {
         Object[] all = Arrays.copyOf(first, first.length + second.length, Object[].class);
         System.arraycopy(second, 0, all, first.length, second.length);
         return all;
+    }
+
+    /**
+     * {@return what is written in this object's place}
+     *
+     * @throws NotSerializableException if it has no name to be imported by
+     */
+    private Object writeReplace() throws NotSerializableException {
+        if (recipe == null) {
+            throw new NotSerializableException(description + " lives in this process's Python, and has no name to "
+                    + "import it by in another. Make it in a module, and use Python.module or Python.function.");
+        }
+        return recipe.with(isByValue, keywords);
     }
 
     @Override

@@ -1,7 +1,10 @@
 package pyboof.internal.handoff;
 
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 
 /** The copies for one call. Arguments that overlap in Java share a copy, so they overlap in Python too. */
 final class ArgumentCopies implements AutoCloseable {
@@ -9,37 +12,37 @@ final class ArgumentCopies implements AutoCloseable {
 
     /** Replaces each parcel of contiguous elements that cannot be shared with one of a copy. */
     void substitute(Parcel[] parcels) {
+        if (parcels.length == 1) {
+            copy(parcels, List.of(0), endOf(parcels[0]));
+            return;
+        }
+        Map<Object, List<Integer>> byArray = new IdentityHashMap<>();
         for (int i = 0; i < parcels.length; i++) {
             if (Outgoing.needsCopy(parcels[i])) {
-                substituteFrom(i, parcels);
+                byArray.computeIfAbsent(parcels[i].object(), array -> new ArrayList<>(1)).add(i);
+            }
+        }
+        for (List<Integer> places : byArray.values()) {
+            places.sort(Comparator.comparingLong(place -> startOf(parcels[place])));
+            for (int first = 0, next = 0; first < places.size(); first = next) {
+                long end = 0;
+                do {
+                    end = Math.max(end, endOf(parcels[places.get(next++)]));
+                } while (next < places.size() && startOf(parcels[places.get(next)]) < end);
+                copy(parcels, places.subList(first, next), end);
             }
         }
     }
 
-    private void substituteFrom(int first, Parcel[] parcels) {
-        Object array = parcels[first].object();
-        long start = startOf(parcels[first]);
-        long end = endOf(parcels[first]);
-        // Each argument that joins may widen the range, and so reach one that was looked at before.
-        for (int i = first + 1; i < parcels.length; i++) {
-            if (overlaps(parcels[i], array, start, end) && (startOf(parcels[i]) < start || endOf(parcels[i]) > end)) {
-                start = Math.min(start, startOf(parcels[i]));
-                end = Math.max(end, endOf(parcels[i]));
-                i = first;
-            }
-        }
-        ArgumentCopy copy = new ArgumentCopy(array, (int) start, (int) (end - start), parcels[first].type());
+    /** Makes one copy for the parcels at these places, of which the first starts first. */
+    private void copy(Parcel[] parcels, List<Integer> places, long end) {
+        Parcel first = parcels[places.get(0)];
+        int start = (int) startOf(first);
+        ArgumentCopy copy = new ArgumentCopy(first.object(), start, (int) end - start, first.type());
         copies.add(copy);
-        for (int i = first; i < parcels.length; i++) {
-            if (i == first || overlaps(parcels[i], array, start, end)) {
-                parcels[i] = copy.standIn(parcels[i]);
-            }
+        for (int place : places) {
+            parcels[place] = copy.standIn(parcels[place]);
         }
-    }
-
-    private static boolean overlaps(Parcel parcel, Object array, long start, long end) {
-        return parcel.object() == array && parcel.kind() == Parcel.HEAP
-                && startOf(parcel) < end && start < endOf(parcel);
     }
 
     private static long startOf(Parcel parcel) {

@@ -5,6 +5,8 @@ import java.lang.ref.Reference;
 import java.util.concurrent.locks.LockSupport;
 import pyboof.ArrowTensor;
 import pyboof.PythonException;
+import pyboof.internal.values.Decoder;
+import pyboof.internal.values.Encoder;
 
 /** A Python object, which stays alive for as long as this does. calls.c is the other end of {@link #call}. */
 public final class Handle {
@@ -27,34 +29,35 @@ public final class Handle {
     /**
      * Calls the object on this thread.
      *
-     * @param arguments the arguments, in which Python's own objects are Handles
-     * @param originals what to return in place of each argument, if Python returns that very one
+     * @param request what to pass
+     * @param form the form from pyboof/_values/forms.py that the result is to have, or null for that of Python.call
      * @param beforeCopying run first, if an argument is a tensor that this JVM cannot share
      */
-    public Object call(Object[] arguments, Object[] originals, Runnable beforeCopying) {
-        Parcel[] parcels = new Parcel[arguments.length];
+    public Object call(Request request, Handle form, Runnable beforeCopying) {
+        Parcel[] parcels = new Parcel[request.sides().length];
         boolean needsCopies = false;
         for (int i = 0; i < parcels.length; i++) {
-            parcels[i] = pack(arguments[i]);
+            parcels[i] = pack(request.sides()[i]);
             needsCopies |= Outgoing.needsCopy(parcels[i]);
         }
         try {
             if (!needsCopies) {
-                return call(parcels, originals);
+                return call(parcels, request, form);
             }
             beforeCopying.run();
             try (ArgumentCopies copies = new ArgumentCopies()) {
                 copies.substitute(parcels);
-                return call(parcels, originals);
+                return call(parcels, request, form);
             }
         } finally {
             // Python has only their addresses.
             Reference.reachabilityFence(this);
-            Reference.reachabilityFence(arguments);
+            Reference.reachabilityFence(request);
+            Reference.reachabilityFence(form);
         }
     }
 
-    private Object call(Parcel[] parcels, Object[] originals) {
+    private Object call(Parcel[] parcels, Request request, Handle form) {
         int wordCount = 0;
         for (Parcel parcel : parcels) {
             wordCount += parcel.words().length;
@@ -65,7 +68,9 @@ public final class Handle {
             System.arraycopy(parcels[i].words(), 0, words, at, parcels[i].words().length);
             objects[i] = parcels[i].object();
         }
-        return unpack(words, Native.call(address, words, wordCount, objects, originals, objects.length), originals);
+        Object answer = Native.call(address, words, wordCount, objects, request.originals(), objects.length,
+                request.encoded(), form == null ? 0 : form.address);
+        return unpack(words, answer, request.originals());
     }
 
     private static Parcel pack(Object value) {
@@ -91,6 +96,9 @@ public final class Handle {
         if (value instanceof String || value instanceof Character) {
             return Parcel.plain(Parcel.TEXT, 0, value.toString());
         }
+        if (value instanceof Encoder.SharedArray shared) {
+            return Outgoing.describe(shared.array());
+        }
         if (value instanceof Handle handle) {
             return Parcel.plain(Parcel.HANDLE, handle.address, null);
         }
@@ -103,6 +111,8 @@ public final class Handle {
             case Parcel.BOOLEAN -> value != 0;
             case Parcel.INTEGER -> value;
             case Parcel.REAL -> Double.longBitsToDouble(value);
+            case Parcel.ENCODED -> object instanceof Object[] all ? Decoder.decode((byte[]) all[all.length - 1], all)
+                    : Decoder.decode((byte[]) object, null);
             case Parcel.ARGUMENT -> originals[(int) value];
             case Parcel.INVALID -> throw object instanceof RuntimeException error ? error
                     : new PythonException("Python raised an exception, and had no memory or stack left to say which.");

@@ -56,8 +56,27 @@ record Mirror(Object array, int start, int length, ElementType type, Block work,
             merge(now.asIntBuffer(), old.asIntBuffer(), values, first);
         } else if (array instanceof long[] values) {
             merge(now.asLongBuffer(), old.asLongBuffer(), values, first);
+        } else if (array instanceof byte[] values) {
+            merge(now, old, values, first);
         } else {
-            merge(now, old, (byte[]) array, first);
+            mergeRareType(now, old, first);
+        }
+    }
+
+    /** No stock tensor has these types. */
+    private void mergeRareType(ByteBuffer now, ByteBuffer old, int first) {
+        for (int i = 0, count = now.limit() / type.byteSize(); i < count; i++) {
+            if (array instanceof boolean[] values) {
+                if (now.get(i) != old.get(i)) {
+                    values[first + i] = now.get(i) != 0;
+                }
+            } else if (now.getShort(2 * i) != old.getShort(2 * i)) {
+                if (array instanceof short[] values) {
+                    values[first + i] = now.getShort(2 * i);
+                } else {
+                    ((char[]) array)[first + i] = now.getChar(2 * i);
+                }
+            }
         }
     }
 

@@ -59,7 +59,7 @@ public final class Native {
 
     /** Calls a Python object. The kind and value of the answer replace the first two words. */
     static native Object call(long function, long[] words, int wordCount, Object[] objects, Object[] originals,
-            int count);
+            int count, byte[] encoded, long form);
 
     /** Closes the gate between Python and the JVM, for good. */
     public static native void close();

@@ -50,6 +50,8 @@ record Parcel(long[] words, Object object) {
     static final int NO_PYTHON = 13;
     /** Elements of an ArgumentCopy, which is the object. The offset is their address, the extent its block's. */
     static final int COPY = 14;
+    /** An answer of plain data. The object is its bytes, or an array of its sides and then its bytes. */
+    static final int ENCODED = 15;
 
     private static final ElementType[] TYPES = ElementType.values();
 

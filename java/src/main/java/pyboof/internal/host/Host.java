@@ -9,8 +9,11 @@ import pyboof.ArrowTensor;
 import pyboof.PythonException;
 import pyboof.internal.access.Tensors;
 import pyboof.internal.handoff.Handle;
+import pyboof.internal.handoff.Request;
 import pyboof.internal.memory.View;
 import pyboof.internal.pins.Pins;
+import pyboof.internal.values.Conversion;
+import pyboof.internal.values.Encoder;
 
 /** The Python interpreter in this process, if there is one. pyboof/_bridge/host.py is the other end. */
 public final class Host {
@@ -37,7 +40,7 @@ public final class Host {
         Object[] all = new Object[arguments.length + 1];
         all[0] = service;
         System.arraycopy(arguments, 0, all, 1, arguments.length);
-        return call(server, all, all, false);
+        return call(server, Request.of(all), null, false);
     }
 
     private static View serveView(String service, Object... arguments) {
@@ -52,11 +55,17 @@ public final class Host {
     }
 
     /** Calls a Python object for this thread, with copies of any tensors that cannot be shared. */
-    public static Object call(Handle callee, Object[] arguments, Object[] originals, boolean warnsOfCopies) {
+    public static Object call(Handle callee, Request request, Handle form, boolean warnsOfCopies) {
         if (Companion.isNeeded()) {
-            return Companion.run(() -> call(callee, arguments, originals, warnsOfCopies));
+            return Companion.run(() -> call(callee, request, form, warnsOfCopies));
         }
-        return callee.call(arguments, originals, warnsOfCopies ? Host::warnOfCopies : NOTHING);
+        return callee.call(request, form, warnsOfCopies ? Host::warnOfCopies : NOTHING);
+    }
+
+    /** Has Python make the form that a conversion describes. */
+    public static Handle formOf(Conversion conversion) {
+        byte[] encoded = new Encoder().arguments(new Object[] {"form", conversion.describe()}, null);
+        return (Handle) call(server, new Request(encoded, new Object[0], new Object[0]), null, false);
     }
 
     private static void warnOfCopies() {

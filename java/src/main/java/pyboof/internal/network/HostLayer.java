@@ -4,6 +4,7 @@ import deepboof.Tensor;
 import deepboof.impl.forward.standard.BaseFunction;
 import java.util.List;
 import pyboof.internal.handoff.Handle;
+import pyboof.internal.handoff.Request;
 import pyboof.internal.host.Host;
 
 /** A DeepBoof layer whose work is done in Python. DeepBoof's base class checks the shapes. */
@@ -32,8 +33,7 @@ public final class HostLayer<T extends Tensor<T>> extends BaseFunction<T> {
 
     @Override
     public void _forward(T input, T output) {
-        Object[] arguments = {type.cast(input), type.cast(output)};
-        Host.call(body, arguments, arguments, false);
+        Host.call(body, Request.of(type.cast(input), type.cast(output)), null, false);
     }
 
     @Override

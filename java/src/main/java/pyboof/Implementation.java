@@ -1,0 +1,105 @@
+package pyboof;
+
+import java.io.Serializable;
+import java.lang.invoke.MethodHandles;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import pyboof.internal.host.Expected;
+import pyboof.internal.values.Conversions;
+import pyboof.internal.values.Declared;
+import pyboof.internal.values.Lambda;
+
+/** What stands behind an interface that {@link Python#as} has implemented. */
+final class Implementation implements InvocationHandler, Serializable {
+    private static final long serialVersionUID = 1L;
+    private static final Object[] NO_ARGUMENTS = {};
+
+    private final Python target;
+    private final Class<?> type;
+    private final transient Map<Method, Binding> bindings = new HashMap<>();
+
+    /** The lambdas are null if no parameter is a function. */
+    private record Binding(Python function, Expected result, Lambda.Signature[] lambdas) {
+    }
+
+    private Implementation(Python target, Class<?> type) {
+        this.target = target;
+        this.type = type;
+        Declared declared = Declared.of(type);
+        boolean isFunctional = declared.isFunctional();
+        List<String> problems = new ArrayList<>();
+        for (Method method : declared.abstractMethods()) {
+            String name = method.getName();
+            String snakeName = Conversions.snakeCase(name);
+            Python function = target.method(isFunctional, name, snakeName);
+            if (function == null) {
+                problems.add("It has no function " + name + (name.equals(snakeName) ? "" : " or " + snakeName));
+            }
+            try {
+                Declared resultType = declared.member(method.getGenericReturnType());
+                Expected result = Expected.of(resultType, Conversions.Use.INTERFACE);
+                bindings.put(method, new Binding(function, result, lambdasOf(declared, method)));
+            } catch (IllegalArgumentException unfit) {
+                problems.add("In the result of " + name + ", " + unfit.getMessage().replaceFirst("\\.$", ""));
+            }
+        }
+        if (!problems.isEmpty()) {
+            throw new IllegalArgumentException(target + " cannot be a " + type.getName() + ". "
+                    + String.join(". ", problems.stream().distinct().sorted().toList()) + ".");
+        }
+    }
+
+    static <T> T of(Python target, Class<T> type) {
+        if (!type.isInterface() || type.isSealed()) {
+            throw new IllegalArgumentException(type.getName() + " is not an interface that is open to any class. For "
+                    + "a result of that type, use callAs.");
+        }
+        Class<?>[] interfaces = {type};
+        return type.cast(Proxy.newProxyInstance(type.getClassLoader(), interfaces, new Implementation(target, type)));
+    }
+
+    private static Lambda.Signature[] lambdasOf(Declared owner, Method method) {
+        Lambda.Signature[] all = Arrays.stream(method.getGenericParameterTypes()).map(owner::member)
+                .map(Lambda.Signature::of).toArray(Lambda.Signature[]::new);
+        return Arrays.stream(all).anyMatch(Objects::nonNull) ? all : null;
+    }
+
+    @Override
+    public Object invoke(Object proxy, Method method, Object[] given) throws Throwable {
+        Object[] arguments = given == null ? NO_ARGUMENTS : given;
+        Binding binding = bindings.get(method);
+        if (binding != null) {
+            return binding.function.invoke(binding.result, arguments, binding.lambdas, "result");
+        }
+        if (method.isDefault()) {
+            return invokeDefault(proxy, method, arguments);
+        }
+        return switch (method.getName()) {
+            case "equals" -> proxy == arguments[0];
+            case "hashCode" -> System.identityHashCode(proxy);
+            default -> target + ".as(" + type.getName() + ")";
+        };
+    }
+
+    private static Object invokeDefault(Object proxy, Method method, Object[] arguments) throws Throwable {
+        Class<?> owner = method.getDeclaringClass();
+        if (Modifier.isPublic(owner.getModifiers()) && owner.getModule().isExported(owner.getPackageName())) {
+            return InvocationHandler.invokeDefault(proxy, method, arguments);
+        }
+        Implementation.class.getModule().addReads(owner.getModule());
+        return MethodHandles.privateLookupIn(owner, MethodHandles.lookup()).unreflectSpecial(method, owner)
+                .asFixedArity().bindTo(proxy).invokeWithArguments(arguments);
+    }
+
+    private Object readResolve() {
+        return new Implementation(target, type);
+    }
+}

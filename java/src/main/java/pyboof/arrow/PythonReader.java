@@ -1,0 +1,152 @@
+package pyboof.arrow;
+
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.nio.channels.Channels;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.PrimitiveIterator;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.ForeignAllocation;
+import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.ipc.ReadChannel;
+import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
+import org.apache.arrow.vector.ipc.message.MessageSerializer;
+import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
+import org.apache.arrow.vector.types.pojo.ExtensionTypeRegistry;
+import org.apache.arrow.vector.types.pojo.Schema;
+import pyboof.Python;
+
+/** Reads a Stream from pyboof/_values/tables.py, batch by batch, on Python's own buffers. */
+final class PythonReader extends ArrowReader {
+    /** It is never closed, since a tensor that was made from a vector may outlive its reader. */
+    private static final BufferAllocator ALLOCATOR = new RootAllocator();
+
+    private final Stream stream;
+    private long bytesRead;
+    private boolean isClosed;
+
+    private interface Stream {
+        byte[] schema();
+
+        /** Null at the end. */
+        Batch next();
+
+        void drop(long number);
+
+        void close();
+    }
+
+    private record Batch(long number, long[] words) {
+    }
+
+    /** Tells Python when the last buffer of a batch has been released. */
+    private final class Loan {
+        private final AtomicInteger holders = new AtomicInteger(1);
+        private final long number;
+
+        Loan(long number) {
+            this.number = number;
+        }
+
+        ArrowBuf buffer(long address, long size) {
+            if (size == 0) {
+                return ALLOCATOR.getEmpty();
+            }
+            holders.incrementAndGet();
+            bytesRead += size;
+            return ALLOCATOR.wrapForeignAllocation(new ForeignAllocation(size, address) {
+                @Override
+                protected void release0() {
+                    letGo();
+                }
+            });
+        }
+
+        void letGo() {
+            if (holders.decrementAndGet() == 0) {
+                stream.drop(number);
+            }
+        }
+    }
+
+    PythonReader(Python stream) {
+        super(ALLOCATOR);
+        this.stream = stream.as(Stream.class);
+    }
+
+    @Override
+    protected Schema readSchema() throws IOException {
+        if (ExtensionTypeRegistry.lookup("arrow.fixed_shape_tensor") == null) {
+            FixedShapeTensorType.register();
+        }
+        var message = Channels.newChannel(new ByteArrayInputStream(stream.schema()));
+        return MessageSerializer.deserializeSchema(new ReadChannel(message));
+    }
+
+    @Override
+    public boolean loadNextBatch() throws IOException {
+        if (isClosed) {
+            throw new IOException("this reader is closed.");
+        }
+        VectorSchemaRoot root = getVectorSchemaRoot();
+        // Only lets go of the buffers. Setting the row count of a vector that has some may write to them.
+        root.getFieldVectors().forEach(FieldVector::clear);
+        root.setRowCount(0);
+        Batch batch = stream.next();
+        if (batch == null) {
+            return false;
+        }
+        PrimitiveIterator.OfLong words = Arrays.stream(batch.words).iterator();
+        Loan loan = new Loan(batch.number);
+        try {
+            int rows = Math.toIntExact(words.nextLong());
+            for (FieldVector vector : root.getFieldVectors()) {
+                load(vector, words, loan);
+            }
+            root.setRowCount(rows);
+            return true;
+        } finally {
+            loan.letGo();
+        }
+    }
+
+    private void load(FieldVector vector, PrimitiveIterator.OfLong words, Loan loan) {
+        ArrowFieldNode node = new ArrowFieldNode(words.nextLong(), words.nextLong());
+        List<ArrowBuf> buffers = new ArrayList<>();
+        try {
+            for (long count = words.nextLong(); count > 0; count--) {
+                buffers.add(loan.buffer(words.nextLong(), words.nextLong()));
+            }
+            vector.loadFieldBuffers(node, buffers);
+        } finally {
+            buffers.forEach(ArrowBuf::close);
+        }
+        for (FieldVector child : vector.getChildrenFromFields()) {
+            load(child, words, loan);
+        }
+        DictionaryEncoding encoding = vector.getField().getDictionary();
+        if (encoding != null) {
+            FieldVector values = lookup(encoding.getId()).getVector();
+            values.clear();
+            load(values, words, loan);
+        }
+    }
+
+    @Override
+    public long bytesRead() {
+        return bytesRead;
+    }
+
+    @Override
+    protected void closeReadSource() {
+        isClosed = true;
+        stream.close();
+    }
+}

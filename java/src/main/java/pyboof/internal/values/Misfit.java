@@ -1,0 +1,43 @@
+package pyboof.internal.values;
+
+/** A part of a result that cannot have its declared type. It learns its place on its way out. */
+final class Misfit extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+    private static final int SHOWN_CHARACTERS = 60;
+
+    private final String found;
+    private final String wanted;
+    private String place = "";
+
+    Misfit(String found, Declared wanted) {
+        super(null, null, false, false);
+        this.found = found;
+        this.wanted = wanted.toString();
+    }
+
+    static Misfit of(Object value, Declared wanted) {
+        return new Misfit(describe(value), wanted);
+    }
+
+    static String describe(Object value) {
+        if (value instanceof Decoder.Unfit unfit) {
+            return unfit.description();
+        }
+        if (value instanceof String text) {
+            return '"' + (text.length() > SHOWN_CHARACTERS ? text.substring(0, SHOWN_CHARACTERS) + "..." : text) + '"';
+        }
+        boolean speaksForItself = value == null || value instanceof Number || value instanceof Boolean
+                || Conversions.PYTHON.equals(value.getClass().getName());
+        return speaksForItself ? String.valueOf(value) : "a " + value.getClass().getTypeName();
+    }
+
+    Misfit within(String step) {
+        place = step + place;
+        return this;
+    }
+
+    ClassCastException from(Object source, String name) {
+        return new ClassCastException(source + " gave " + found + " as " + name + place + ", which " + wanted
+                + " cannot hold. Ask for another type, or convert it in Python.");
+    }
+}

@@ -1,0 +1,42 @@
+package pyboof.internal.values;
+
+import java.io.IOException;
+
+/** Arrow Java's tables. That library is optional, so only the one implementation, in pyboof.arrow, mentions it. */
+public interface Tables {
+    String ROOT = "org.apache.arrow.vector.VectorSchemaRoot";
+    String READER = "org.apache.arrow.vector.ipc.ArrowReader";
+
+    /**
+     * Where one batch lies. pyboof/_values/tables.py explains the words.
+     *
+     * @param words its layout
+     * @param release lets go of its memory
+     */
+    record Batch(long[] words, Runnable release) {
+    }
+
+    static boolean isTable(Class<?> type) {
+        return type != null
+                && (ROOT.equals(type.getName()) || READER.equals(type.getName()) || isTable(type.getSuperclass()));
+    }
+
+    static Tables instance() {
+        try {
+            Class<?> type = Class.forName("pyboof.arrow.ArrowTables");
+            return (Tables) Records.opened(type.getDeclaredConstructor(), type).newInstance();
+        } catch (ReflectiveOperationException | LinkageError error) {
+            throw new IllegalStateException("pyboof cannot see Arrow Java. Put org.apache.arrow:arrow-vector and "
+                    + "arrow-memory-unsafe on the class path that has pyboof, which must be built with them.", error);
+        }
+    }
+
+    /** The schema of a VectorSchemaRoot or an ArrowReader, as an IPC message. */
+    byte[] schemaOf(Object table) throws IOException;
+
+    /** A root's batch, or a reader's next, which is null at its end. */
+    Batch next(Object table) throws IOException;
+
+    /** An ArrowReader on a Python that is a Stream from tables.py. */
+    Object reader(Object stream);
+}

@@ -1,0 +1,89 @@
+"""Arrow tables between the languages. ArrowTables.java and PythonReader.java are the other ends."""
+
+import functools
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pyboof import _jvm
+from pyboof._arrow import buffers, streams
+
+READER = "org.apache.arrow.vector.ipc.ArrowReader"
+
+
+@functools.cache
+def _java_tables() -> Any:
+    return _jvm.java_class("pyboof.internal.values.Tables").instance()
+
+
+def _next_batch(table: Any, schema: Any) -> Any:
+    _jvm.runtime()
+    if (batch := _java_tables().next(table)) is None:
+        return None
+    release = batch.release()
+    return buffers.batch_from(
+        np.asarray(batch.words()).tolist(), schema, _jvm.Held(release, release.run)
+    )
+
+
+def from_java(table: Any) -> Any:
+    """A RecordBatch for a VectorSchemaRoot, and a RecordBatchReader for an ArrowReader."""
+    schema = pa.ipc.read_schema(pa.py_buffer(bytes(_java_tables().schemaOf(table))))
+    if not any(kind.__name__ == READER for kind in type(table).__mro__):
+        return _next_batch(table, schema)
+
+    def batches() -> Iterator[Any]:
+        while (batch := _next_batch(table, schema)) is not None:
+            yield batch
+            del batch  # Or it would stay until the next has been read.
+
+    return pa.RecordBatchReader.from_batches(schema, batches())
+
+
+class Stream:
+    """What a PythonReader reads. It keeps each batch until Java has released all of its buffers."""
+
+    def __init__(self, reader: Any) -> None:
+        self._schema, self._reader = reader.schema, reader
+        self._numbers = itertools.count()
+        self._lent: dict[int, list[Any]] = {}
+
+    def schema(self) -> bytes:
+        return bytes(self._schema.serialize())
+
+    def next(self) -> dict[str, Any] | None:
+        if (batch := next(self._reader, None)) is None:
+            return None
+        number = next(self._numbers)
+        words, self._lent[number] = buffers.describe(batch)
+        return {"number": number, "words": words}
+
+    def drop(self, number: int) -> None:
+        del self._lent[number]
+
+    def close(self) -> None:
+        reader, self._reader = self._reader, None
+        if reader is not None:
+            reader.close()
+
+
+def _check_types(schema: Any) -> None:
+    for field in schema:
+        for kind in buffers.nested_types(field.type):
+            is_narrow = pa.types.is_decimal(kind) and kind.bit_width < 128
+            if is_narrow or (pa.types.is_union(kind) and kind.mode == "sparse"):
+                fix = "decimal128" if is_narrow else "a struct or a dense union"
+                raise TypeError(
+                    f"column {field.name!r} holds {kind}, which Arrow Java misreads. Use {fix}."
+                )
+
+
+def to_java(value: Any) -> Stream | None:
+    """None if the value is no table."""
+    if (reader := streams.batches_of(value)) is None:
+        return None
+    _check_types(reader.schema)
+    return Stream(reader)

@@ -1,0 +1,149 @@
+"""Turns a result into one of Java's tensors or primitive arrays."""
+
+import contextlib
+from collections.abc import Sized
+from typing import Any
+
+import jpype
+import numpy as np
+
+from pyboof import _jvm
+from pyboof._core.dtypes import STOCK_CLASSES, Array, DType
+from pyboof._create import tensor
+from pyboof._jvm.sharing import kinds
+from pyboof._tensor import Tensor
+from pyboof._values import tags
+
+_ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__", "__dlpack__")
+_ARROW_PROTOCOLS = ("__arrow_c_array__", "__arrow_c_stream__")
+_STOCK_DTYPES = {name: dtype for dtype, name in STOCK_CLASSES.items()}
+# Java's bytes and shorts stand for signed and unsigned values alike.
+_OTHER_SIGN = {"byte[]": ["int8"], "short[]": ["uint16"]}
+
+
+def _offers(value: object, protocols: tuple[str, ...]) -> bool:
+    """Unlike `hasattr`, this is not fooled by an object that answers to every name."""
+    own = getattr(value, "__dict__", ())
+    return any(hasattr(type(value), name) or name in own for name in protocols)
+
+
+def is_arrow(value: object) -> bool:
+    return _offers(value, _ARROW_PROTOCOLS)
+
+
+def _is_one_tensor_column(value: Any) -> bool:
+    """Goes by the schema, and reads no row."""
+    from pyboof._arrow import columns, streams  # Slow to import.
+
+    # A data frame may convert all of its columns to answer for its schema, and guess their types.
+    names = getattr(value, "columns", None) if hasattr(value, "dtypes") else None
+    if isinstance(names, Sized) and (len(names) != 1 or "object" in map(str, value.dtypes)):
+        return False
+    fields = streams.fields_of(value)
+    return len(fields) == 1 and columns.is_meant_as_tensor(fields[0])
+
+
+def is_tensor_like(value: Any) -> bool:
+    """Whether a tensor would hold all of it, by its type and schema and never by its values."""
+    if isinstance(value, Tensor | range):
+        return True
+    if isinstance(value, type):
+        return False
+    if isinstance(dtype := getattr(value, "dtype", None), np.dtype):
+        return dtype.kind in "fiub" and dtype.itemsize <= 8 and hasattr(value, "__array__")
+    if hasattr(type(value), "__array_interface__"):
+        return True
+    if is_arrow(value):
+        return _is_one_tensor_column(value)
+    # Not any sequence: a model or a data set can be one, and Java wants the object itself.
+    if _offers(value, _ARRAY_PROTOCOLS):
+        return True
+    try:
+        return memoryview(value) is not None
+    except TypeError:
+        return False
+
+
+def tensor_of(value: Any) -> Tensor:
+    """As `tensor`, but it never takes one column of several, and its advice suits a Java caller."""
+    if is_arrow(value) and not hasattr(value, "dtype") and not is_tensor_like(value):
+        raise TypeError("it is a table with more than a tensor in it.")
+    try:
+        return tensor(value)
+    except ValueError as error:
+        error.add_note(
+            "This result was to become a Java tensor. Mend it in Python, or ask for it as a "
+            "Python, a List or an ArrowReader."
+        )
+        raise
+
+
+def java_tensor(values: Tensor) -> Any:
+    """A stock tensor has no strides and no rank 0, so such a view is an ArrowTensor."""
+    if values._store.fits_stock_layers:
+        array = values._store.array
+        if not (array.ndim and array.flags.c_contiguous):
+            return _jvm.lend(values.to_numpy()).get()
+    return values.to_java()
+
+
+def dtypes_of(java_type: str) -> list[DType]:
+    """What a stock tensor or a primitive array holds, with the usual dtype first."""
+    usual = _STOCK_DTYPES.get(java_type) or tags.PRIMITIVES[java_type.partition("[")[0]]
+    return [np.dtype(name) for name in (usual, *_OTHER_SIGN.get(java_type, ()))]
+
+
+def outside_range(values: Array, dtypes: list[DType]) -> Any:
+    """A value that a cast to the first of these integer types would wrap around, or None."""
+    if dtypes[0].kind not in "iu" or np.can_cast(values.dtype, dtypes[0]):
+        return None
+    limits = [np.iinfo(dtype) for dtype in dtypes]
+    least, most = min(each.min for each in limits), max(each.max for each in limits)
+    extremes = (np.min(values, initial=0).item(), np.max(values, initial=0).item())
+    return next((value for value in extremes if not least - 1 < value < most + 1), None)
+
+
+def keeps_values(values: Array, dtypes: list[DType]) -> bool:
+    """Whether a cast to the first dtype changes nothing but the precision of floats."""
+    wanted = dtypes[0]
+    if values.dtype == wanted or "b" in (values.dtype.kind, wanted.kind):
+        return bool(values.dtype == wanted)
+    if wanted.kind == "f":
+        with np.errstate(over="ignore"):
+            return np.can_cast(values.dtype, wanted) or not np.any(
+                np.isinf(values.astype(wanted)) & np.isfinite(values)
+            )
+    is_whole = values.dtype.kind != "f" or bool(np.all(values == np.trunc(values)))
+    return is_whole and outside_range(values, dtypes) is None
+
+
+def _as_stock(values: Tensor, dtype: DType) -> Any:
+    values = values if values.ndim else values.reshape(1)
+    if values.dtype == dtype:
+        if values._store.fits_stock_layers and values.to_numpy().flags.c_contiguous:
+            return values
+        if (stock := kinds.stock_on_same_array(values.to_numpy())) is not None:
+            return stock
+    if _jvm.runtime().refusal is None:
+        return tensor(values, dtype, backend="jvm", copy=True)
+    stock = jpype.JClass(STOCK_CLASSES[dtype])(values.shape)
+    tensor(values, dtype).to_java().copyTo(stock)
+    return stock
+
+
+def _as_array(values: Tensor, java_type: str) -> Any:
+    kind, dtype = jpype.JClass(java_type), dtypes_of(java_type)[0]
+    with contextlib.suppress(TypeError):  # Unless it is all of such an array.
+        return kinds.view_as(values._store, kind)
+    flat = np.ascontiguousarray(values, dtype).reshape(-1)
+    return kind(flat.view("int8") if dtype == "uint8" else flat)
+
+
+def cast(values: Tensor, java_type: str) -> Any:
+    """A Java object of this type, or a Tensor that becomes one. It is shared where that can be."""
+    if java_type == "pyboof.ArrowTensor":
+        is_stock = values._store.fits_stock_layers
+        return _jvm.lend(values.to_numpy()).get() if is_stock else values.to_java()
+    if java_type in _STOCK_DTYPES:
+        return _as_stock(values, _STOCK_DTYPES[java_type])
+    return _as_array(values, java_type)

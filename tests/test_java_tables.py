@@ -1,0 +1,192 @@
+"""Arrow tables cross both ways on their own buffers."""
+
+import datetime
+import decimal
+import gc
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from support import collect, java
+from test_values import returned
+
+import pyboof as pb
+
+ROWS = 21
+kept = []
+
+
+def keep(value):
+    kept.append(value)
+
+
+def reader_on(table):
+    return returned(table, java("org.apache.arrow.vector.ipc.ArrowReader"))
+
+
+def passed(table):
+    java("pyboof.Python").function(f"{__name__}:keep").byValue().call([table])
+    return kept.pop()
+
+
+def column(kind, make):
+    """With nulls, and as a slice that begins in the middle of a byte."""
+    return pa.array([None if i % 5 == 3 else make(i) for i in range(-3, ROWS)], kind).slice(3)
+
+
+def columns():
+    numbers, texts = column(pa.int32(), int), column(pa.string(), lambda i: "é\0" * abs(i))
+    many = pa.concat_arrays([numbers, numbers, numbers]).slice(5, 2 * ROWS)
+    steps = pa.array(range(0, 2 * ROWS + 1, 2), pa.int32())
+    choices = pa.array([i % 2 for i in range(ROWS)], pa.int8())
+    return {
+        "null": pa.nulls(ROWS),
+        "no nulls": pa.array(np.arange(ROWS + 1.0))[1:],
+        "bool": column(pa.bool_(), lambda i: i % 3 == 0),
+        "uint8": column(pa.uint8(), abs),
+        "half": pa.array(np.arange(ROWS, dtype="float16")),
+        "decimal": column(pa.decimal128(9, 2), decimal.Decimal),
+        "date": column(pa.date32(), lambda i: datetime.date(2000 + i, 1, 1)),
+        "time": column(pa.timestamp("us", "Europe/Rome"), int),
+        "string": texts,
+        "large": texts.cast(pa.large_string()),
+        "view": column(pa.string_view(), lambda i: "ab" * abs(i)),
+        "fixed": column(pa.binary(2), lambda i: bytes([i % 256, 0])),
+        "list": pa.ListArray.from_arrays(steps, many),
+        "large list": column(pa.large_list(pa.string()), lambda i: ["a", None][: i % 3]),
+        "list view": column(pa.list_view(pa.int64()), lambda i: [i] * (i % 3)),
+        "fixed list": pa.FixedSizeListArray.from_arrays(many, 2),
+        "struct": pa.StructArray.from_arrays([numbers, texts], ["n", "t"], mask=texts.is_null()),
+        "map": column(pa.map_(pa.string(), pa.int8()), lambda i: {"k": i}),
+        "dictionary": texts.dictionary_encode(),
+        "nested dictionary": pa.ListArray.from_arrays(steps, many.dictionary_encode()),
+        "runs": pa.RunEndEncodedArray.from_arrays(pa.array([4, 9, ROWS], pa.int32()), numbers[2:5]),
+        "union": pa.UnionArray.from_dense(
+            choices, pa.array(range(ROWS), pa.int32()), [numbers, texts]
+        ),
+        "tensor": pb.tensor(np.arange(ROWS * 6.0).reshape(ROWS, 2, 3)).to_arrow(),
+    }
+
+
+def as_java_writes_it(reader):
+    """Arrow Java's own writer shows what Java sees, with no code of pyboof's on the way back."""
+    sink, root = java("java.io.ByteArrayOutputStream")(), reader.getVectorSchemaRoot()
+    with java("org.apache.arrow.vector.ipc.ArrowStreamWriter")(root, reader, sink) as writer:
+        while reader.loadNextBatch():
+            writer.writeBatch()
+    return pa.ipc.open_stream(bytes(sink.toByteArray())).read_all()
+
+
+@pytest.mark.parametrize("name", columns())
+def test_every_type_and_slice_goes_to_java_and_back(name):
+    whole = pa.record_batch({name: columns()[name]}, metadata={"a": "b"})
+    parts = [whole, whole[8:], whole[5:16], whole[4:4], whole[20:]]
+    table = pa.Table.from_batches(parts)
+
+    def stream():
+        return pa.RecordBatchReader.from_batches(whole.schema, parts)
+
+    for read in (as_java_writes_it, lambda reader: passed(reader).read_all()):
+        with reader_on(stream()) as reader:
+            back = read(reader)
+        back.validate(full=True)
+        assert back.schema.equals(table.schema)
+        assert (back.to_pylist(), back.schema.metadata) == (table.to_pylist(), {b"a": b"b"})
+
+
+@pytest.mark.parametrize(
+    "make", [pa.table, pd.DataFrame, pl.DataFrame, lambda data: duckdb.from_arrow(pa.table(data))]
+)
+def test_each_librarys_result_is_a_reader(make):
+    with reader_on(make({"city": ["paris", "rome"], "total": [1.5, 2.5]})) as reader:
+        assert reader.loadNextBatch()
+        rows = reader.getVectorSchemaRoot().contentToTSVString()
+        assert (rows, reader.loadNextBatch()) == ("city\ttotal\nparis\t1.5\nrome\t2.5\n", False)
+
+
+def test_a_reader_streams_shares_and_frees_everything():
+    made = []
+
+    def batches():
+        for _ in range(5):
+            made.append(pa.total_allocated_bytes())
+            yield pa.record_batch({"x": pb.zeros((1 << 20, 2, 2)).to_arrow()})
+
+    schema = pa.schema({"x": pa.fixed_shape_tensor(pa.float32(), (2, 2))})
+    gc.collect()
+    before = pa.total_allocated_bytes()
+    with reader_on(pa.RecordBatchReader.from_batches(schema, batches())) as reader:
+        assert made == []
+        for _ in range(3):
+            reader.loadNextBatch()
+        vector = reader.getVectorSchemaRoot().getVector(0)
+        assert list(vector.getField().getType().shape()) == [2, 2]
+        assert (vector.getNullCount(), len(made), max(made) - before < 1 << 20) == (0, 3, True)
+    assert pa.total_allocated_bytes() <= before
+    values = np.zeros(3)
+    with reader_on(pa.table({"x": values})) as reader:
+        reader.loadNextBatch()
+        values[1] = 4
+        collect()
+        assert reader.getVectorSchemaRoot().getVector(0).get(1) == 4
+
+
+def test_a_failure_in_the_stream_reaches_java():
+    def batches():
+        yield from pa.table({"x": [1]}).to_batches()
+        raise KeyError("gone")
+
+    with reader_on(
+        pa.RecordBatchReader.from_batches(pa.schema({"x": "int64"}), batches())
+    ) as reader:
+        assert reader.loadNextBatch()
+        with pytest.raises(java("pyboof.PythonException"), match="gone"):
+            reader.loadNextBatch()
+
+
+def test_what_arrow_java_would_misread_is_refused():
+    narrow = pa.array([[decimal.Decimal(1)]], pa.list_(pa.decimal32(3, 0)))
+    with pytest.raises(java("pyboof.PythonException"), match="Use decimal128"):
+        reader_on(pa.table({"x": narrow}))
+    with pytest.raises(java("java.lang.ClassCastException"), match="a Python list"):
+        reader_on([1])
+
+
+@pytest.fixture
+def root():
+    with java("org.apache.arrow.memory.RootAllocator")() as allocator:  # It refuses to leak.
+        vector = java("org.apache.arrow.vector.Float8Vector")("x", allocator)
+        for index in range(3):
+            vector.setSafe(index, float(index))
+        vector.setValueCount(3)
+        with java("org.apache.arrow.vector.VectorSchemaRoot").of(vector) as made:
+            yield made
+
+
+def test_python_may_keep_a_batch_after_java_has_closed_it(root):
+    batch, vector = passed(root), root.getVector(0)
+    vector.set(1, 7.0)
+    root.close()
+    collect()
+    assert isinstance(batch, pa.RecordBatch)
+    assert batch.to_pydict() == {"x": [0, 7, 2]}
+    assert vector.getAllocator().getAllocatedMemory() > 0
+    del batch
+    assert vector.getAllocator().getAllocatedMemory() == 0
+
+
+def test_other_libraries_take_javas_tables_as_they_are(root, tmp_path):
+    assert pa.table(root)["x"].to_pylist() == pl.DataFrame(root)["x"].to_list() == [0, 1, 2]
+    with duckdb.connect() as database:
+        assert database.sql("select sum(x) from root").fetchall() == [(3,)]
+    assert pb.load(root).tolist() == [0, 1, 2]
+    with reader_on(pa.table({"x": [4, 5]})) as reader:
+        pb.save(tmp_path / "x.parquet", reader)
+    with reader_on(pa.table({"x": [4, 5]})) as reader, duckdb.connect() as database:
+        assert database.sql("select sum(x) from reader").fetchall() == [(9,)]
+    with reader_on(pa.table({"x": [4, 5]})) as reader:
+        assert pb.load(reader) == pb.load(tmp_path / "x.parquet") == pb.tensor([4, 5])
+    gc.collect()

@@ -1,0 +1,114 @@
+"""Interfaces and plain data, and what a Java application needs in order to ship Python code."""
+
+import zipfile
+
+import java_build
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from support import java as java_class
+from support import run
+from test_plain_java import OWN, classpath, java
+
+result = None
+
+
+def give():
+    return result
+
+
+def returned(value, *kind):
+    global result
+    result = value
+    function = java_class("pyboof.Python").function(f"{__name__}:give")
+    return function.callAs(*kind) if kind else function.call()
+
+
+@pytest.mark.parametrize("release", [17, 25])
+def test_values_of_every_kind(release):
+    assert run([*java(release), *classpath(), "Values"], **OWN).stdout == "passed\n"
+
+
+CITIES = {"city": ["paris", "rome"], "total": [1.5, 2.5]}
+
+
+@pytest.mark.parametrize("make", [pa.table, pa.record_batch, pd.DataFrame, pl.DataFrame])
+def test_a_table_is_a_tensor_only_if_that_loses_no_column(make):
+    assert str(returned(make(CITIES))).startswith("a Python ")
+    assert returned(make({"total": CITIES["total"]})).getDouble(1) == 2.5
+    with pytest.raises(java_class("java.lang.ClassCastException"), match="a Python "):
+        returned(make(CITIES), java_class("deepboof.tensors.Tensor_F64"))
+
+
+def test_a_frame_keeps_an_index_that_holds_data():
+    assert str(returned(pd.DataFrame(CITIES).groupby("city").sum())) == "a Python DataFrame"
+
+
+def test_a_stream_is_not_read_to_find_out_what_it_is():
+    reader = pa.table({"id": [1, 2], "score": [1.5, 2.5]}).to_reader()
+    assert str(returned(reader)) == "a Python RecordBatchReader"
+    assert reader.read_all().num_rows == 2
+
+
+def test_values_never_decide_the_type_of_a_result():
+    for values in ([1, 2], ["a", None]):
+        assert str(returned(np.array(values, object))) == "a Python ndarray"
+    assert returned(pa.array([[1], [2]])).isShape(2, 1)
+    for unfit in (pa.array([1, None]), pa.array([[1], [2, 3]])):
+        with pytest.raises(java_class("pyboof.PythonException"), match="or an ArrowReader"):
+            returned(unfit)
+
+
+FILES = {
+    "python/shop/__init__.py": "",
+    "python/shop/data.txt": "stocked",
+    "python/shop/till.py": (
+        "import importlib.resources\n"
+        "def ring():\n"
+        "    raise KeyError(importlib.resources.files('shop').joinpath('data.txt').read_text())\n"
+    ),
+}
+
+
+@pytest.mark.parametrize("place", ["folder", "jar", "jar that lists no folders"])
+def test_modules_come_from_the_class_path(tmp_path, place):
+    entry, scratch = tmp_path / "my app.jar", tmp_path / "scratch"
+    scratch.mkdir()
+    with zipfile.ZipFile(entry, "w") as jar:
+        for name, text in {**({"python/": ""} if place == "jar" else {}), **FILES}.items():
+            jar.writestr(name, text)
+        if place == "folder":
+            jar.extractall(entry := tmp_path / "my classes")
+    path = java_build.path_of([classpath()[1], entry])
+    command = [*java(), "-cp", path, "Hosting", "print", "shop.till:ring"]
+    said = run(command, code=1, TMPDIR=str(scratch), **OWN).stderr
+    assert 'shop/till.py", line 3, in ring\n    raise KeyError(importlib' in said
+    assert "KeyError: 'stocked'" in said
+    assert list(scratch.iterdir()) == []
+
+
+LOGS = """
+import logging, warnings
+def log():
+    logging.warning("first {0} %s", "é")
+    logging.getLogger("shop").setLevel("INFO")
+    logging.getLogger("shop").info("second")
+    warnings.warn("third")
+    logging.basicConfig(format="own %(message)s")
+    logging.getLogger("shop").error("fourth")
+"""
+
+
+def test_logs_reach_java_until_python_has_a_handler(tmp_path):
+    (tmp_path / "noisy.py").write_text(LOGS)
+    options = ["-Djava.util.logging.SimpleFormatter.format=java %3$s %4$s %5$s%n"]
+    command = [*java(), *options, *classpath(), "Hosting", "print", "noisy:log"]
+    assert run(command, cwd=tmp_path, LC_ALL="C.UTF-8", **OWN).stderr.splitlines() == [
+        "java root WARNING first {0} é",
+        "java shop INFO second",
+        f"java py.warnings WARNING {tmp_path}/noisy.py:7: UserWarning: third",
+        '  warnings.warn("third")',
+        "own fourth",
+    ]
