@@ -226,3 +226,64 @@ def pass_back(tensor, java_code):
 def negate_and_fail(tensor):
     np.negative(tensor, out=tensor)
     raise ValueError
+
+
+def pass_back_from_threads(tensor, java_code):
+    def work(row):
+        for _ in range(100):
+            row += 1
+            java_code.look(row)
+
+    threads = [threading.Thread(target=work, args=(row,)) for row in tensor]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+def look_while_java_works(tensor, java_code, consumer):
+    java_code.addOneAfter(tensor.tolist, tensor)
+    tensor += 10
+    consumer.accept(tensor)
+    return tensor.tolist()
+
+
+def through_a_proxy():
+    def on_a_thread(action):
+        task = jpype.JClass("java.util.concurrent.FutureTask")(
+            jpype.JProxy(callable_, {"call": action})
+        )
+        jpype.JClass("java.lang.Thread")(task).start()
+        return task.get()
+
+    def recursion():
+        try:
+            RECURSIONS["sorted twice"]()
+        except RecursionError:
+            return "RecursionError"
+
+    callable_, matrix = "java.util.concurrent.Callable", np.eye(600) * 2
+    return [on_a_thread(recursion), on_a_thread(lambda: np.linalg.inv(matrix)[0, 0].item())]
+
+
+def call_java_at_every_depth():
+    def deeper():
+        jpype.JClass("Hosting").callPython()
+        deeper()
+
+    try:
+        deeper()
+    except (RecursionError, jpype.JClass("java.lang.StackOverflowError")):
+        return "refused"
+
+
+def small_array():
+    return np.zeros(3)
+
+
+class Locking:
+    def __init__(self):
+        self.values = np.ones(1 << 20)
+
+    def __del__(self):
+        jpype.JClass("Hosting").lock()

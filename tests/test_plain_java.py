@@ -150,6 +150,9 @@ def test_arguments_give_the_same_whether_they_are_shared_or_copied():
         return run([*java(release), *options, *classpath(), "Arguments"], **OWN).stdout
 
     shared = printed(25)
-    assert shared.endswith("[6.0, 6.0, 7.0, 7.0] 7.0\n[-0.0, NaN, -1.0]-4194013\n[4.0, 4.0] 5.0\n")
+    assert shared.splitlines()[-5:] == [
+        *("[6.0, 6.0, 7.0, 7.0] 7.0", "0", "[22.0]"),
+        *("[-0.0, NaN, -1.0]-4194013", "[4.0, 4.0] 5.0"),
+    ]
     assert printed(17, "-XX:+UseSerialGC") == shared
     assert printed(17, "-XX:+UseG1GC", "-XX:G1HeapRegionSize=1m") == shared

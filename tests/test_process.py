@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import fixture_classpath, run, run_script
+from support import PRELUDE, fixture_classpath, run, run_script
 
 import pyboof as pb
 
@@ -277,3 +277,25 @@ def test_the_jvm_starts_without_a_fork_beside_a_thread_that_multiplies():
         assert forks == []
     """
     run_script(source, timeout=60, OPENBLAS_NUM_THREADS="2")
+
+
+def test_a_handler_that_raises_amid_forks_leaves_signals_and_the_collector_on():
+    source = """
+        import signal
+        warnings.simplefilter("ignore", DeprecationWarning)
+        pb.start_jvm()
+        signal.signal(signal.SIGUSR1, signal.default_int_handler)
+        try:
+            if os.fork() == 0:
+                os._exit(0)
+        except KeyboardInterrupt:
+            pass
+        assert gc.isenabled() and not signal.pthread_sigmask(signal.SIG_BLOCK, [])
+    """
+    # Registered first, so that it sends its signal just before pyboof's own hook runs.
+    first = """
+import functools, os, signal, threading
+strike = functools.partial(signal.pthread_kill, threading.get_ident(), signal.SIGUSR1)
+os.register_at_fork(after_in_parent=strike)
+"""
+    run_script(source, prelude=first + PRELUDE)

@@ -47,6 +47,12 @@ def _give_back(java_class: Any, tensor: Any) -> Any:
     return _refuse(java_class, tensor) if stock is None else stock
 
 
+def _as_object(_: Any, tensor: Any) -> Any:
+    """An Object may be a generic parameter, which on any other JVM would get the stock tensor."""
+    stock = tensor._store.stock_tensor()
+    return tensor.to_java() if stock is None else stock
+
+
 def _misfit(function: Any, arguments: Iterable[Any]) -> TypeError | None:
     """The error for the first tensor that is not of the function's type, if there is one."""
     wanted = function.getTensorType()
@@ -141,6 +147,7 @@ def register() -> None:
             jpype.JConversion(name, exact=kind)(_share)
             jpype.JConversion(name, exact=STOCK_BACKED_KINDS[dtype])(_give_back)
         jpype.JConversion("pyboof.ArrowTensor", exact=STOCK_BACKED_KINDS[dtype])(_share)
+        jpype.JConversion("java.lang.Object", exact=STOCK_BACKED_KINDS[dtype])(_as_object)
     jpype.JConversion("pyboof.ArrowTensor", exact=ARROW_KIND)(_share)
     for name in ("deepboof.ITensor", "java.lang.Object"):
         jpype.JConversion(name, instanceof=Tensor)(_share)

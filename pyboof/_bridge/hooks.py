@@ -11,6 +11,10 @@ from pyboof._stores.heap import HeapStore
 from pyboof._tensor import JVM_KINDS, wrap
 
 
+def _descend(levels: int) -> int:
+    return levels and _descend(levels - 1)
+
+
 def set_at_import() -> None:
     _native.set_import_hooks(
         require_jvm=runtime,
@@ -44,4 +48,5 @@ def set_at_jvm_start() -> None:
         plain_form=forms.PLAIN,
         content_form=forms.ANY,
         from_tagged=arguments.from_tagged,
+        descend=_descend,
     )

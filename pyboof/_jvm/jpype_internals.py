@@ -89,6 +89,20 @@ def before_fork() -> object:
     return ctypes.CDLL(name, os.RTLD_NOLOAD)
 
 
+def proxy_entry() -> tuple[Any, int | None]:
+    """JPype's proxy class, and the address of the native method through which that calls Python."""
+    function = ctypes.CDLL(_jpype.__file__).Java_org_jpype_proxy_JPypeProxy_hostInvoke
+    proxy = jpype.JClass("org.jpype.proxy.JPypeProxy")
+    return proxy.class_, ctypes.cast(function, ctypes.c_void_p).value
+
+
+def prepare_for_exhaustion() -> None:
+    """JPype ends the process if it cannot make the Python class for an exception that it meets. It
+    cannot when the heap or the stack has run out, so it makes these now."""
+    for name in ("OutOfMemoryError", "StackOverflowError", "StackTraceElement"):
+        jpype.JClass(f"java.lang.{name}")
+
+
 def stop_collections() -> None:
     """JPype calls System.gc() whenever Python has grown a little, and collects all of Python after
     each of Java's collections. Both stop the world, and both end when its callback is removed."""

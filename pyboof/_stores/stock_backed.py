@@ -40,6 +40,4 @@ class StockBackedStore(ArrowStore):
 
     def stock_tensor(self) -> Any:
         """None for a strided view, and for a copy that has outlived its call."""
-        # Not through `array`, which would take an overlapping argument of the same Java call for
-        # one that Java has finished with.
         return kinds.stock_behind(self._values)

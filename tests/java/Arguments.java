@@ -8,6 +8,8 @@ import java.lang.reflect.Array;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import pyboof.ArrowTensor;
 import pyboof.Python;
 import pyboof.PythonException;
@@ -26,6 +28,11 @@ public final class Arguments {
             Tensor_F32 tensor = new Tensor_F32(2, length / 2);
             System.out.println(hosted("pass_back").call(tensor, new Arguments()) + " " + tensor.get(1, 0));
         }
+        Tensor_F32 rows = new Tensor_F32(4, 20_000);
+        hosted("pass_back_from_threads").call(rows, new Arguments());
+        System.out.println(IntStream.range(0, rows.d.length).filter(i -> rows.d[i] != 100).count());
+        Consumer<Tensor_F32> generic = given -> given.d[0] *= 2;
+        System.out.println(hosted("look_while_java_works").call(new Tensor_F32(1), new Arguments(), generic));
         Tensor_F32 tensor = new Tensor_F32(3);
         tensor.d = new float[] {0f, Float.intBitsToFloat(0x7fc00123), 1f};
         try {
@@ -59,6 +66,15 @@ public final class Arguments {
             hash = 31 * hash + (long) Array.getDouble(whole.getData(), i);
         }
         System.out.println(hash);
+    }
+
+    public int look(Tensor_F32 tensor) {
+        return tensor.length();
+    }
+
+    public void addOneAfter(Runnable first, Tensor_F32 tensor) {
+        first.run();
+        tensor.d[0]++;
     }
 
     public float doubleFirst(Tensor_F32 tensor) {

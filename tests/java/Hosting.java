@@ -1,3 +1,4 @@
+import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.util.concurrent.Phaser;
@@ -19,9 +20,45 @@ public final class Hosting {
             case "monitor" -> monitor();
             case "callback" -> callBack(3);
             case "exhaust" -> exhaust();
+            case "hoard" -> hoard();
+            case "lock" -> callUnderLock();
             case "print" -> System.out.println(Python.function(args[1]).call());
             default -> throw new IllegalArgumentException(args[0]);
         }
+    }
+
+    public static void callPython() {
+        Python.function("hosted:small_array").call();
+    }
+
+    public static synchronized void lock() {
+        hog = null;
+    }
+
+    /** Each result needs this lock in order to be freed. */
+    private static synchronized void callUnderLock() {
+        Python make = Python.function("hosted:Locking");
+        for (int i = 0; i < 80; i++) {
+            make.call();
+        }
+        System.out.println("ended");
+    }
+
+    /** Keeps results until the heap is full, several times, and prints the number of full collections. */
+    private static void hoard() {
+        Python make = Python.function("hosted:small_array");
+        GarbageCollectorMXBean old = ManagementFactory.getGarbageCollectorMXBeans().stream()
+                .filter(bean -> bean.getName().contains("Old")).findFirst().orElseThrow();
+        for (int round = 0; round < 6; round++) {
+            try {
+                while (true) {
+                    hog = new Object[] {hog, make.call(), new byte[200]};
+                }
+            } catch (OutOfMemoryError | PythonException full) {
+                hog = null;
+            }
+        }
+        System.out.println(old.getCollectionCount() + " " + make.call());
     }
 
     static long digits(int a, int b, int c, int d, int e, int f, int g, int h, int i) {

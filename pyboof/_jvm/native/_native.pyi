@@ -55,6 +55,7 @@ def set_jvm_hooks(
     plain_form: list[Any],
     content_form: list[Any],
     from_tagged: Callable[[int, Any], object],
+    descend: Callable[[int], object],
 ) -> None:
     """See pyboof/_bridge/hooks.py. From here on the module takes the JVM to be ready."""
 
@@ -62,7 +63,7 @@ def copy_under(array: Array, /) -> Held | None:
     """The ArgumentCopy.java that an ndarray lies in, if any."""
 
 def is_stale(array: Array, /) -> bool:
-    """Whether this is such a copy, and Java has been given the original since it was filled."""
+    """Whether this is such a copy, and Java has been given the original."""
 
 def share(java_object: Any, /) -> Any:
     """A Java object's elements, after Java has checked its fields.
@@ -106,6 +107,9 @@ def instances_of(types: tuple[type, ...], /) -> list[Any]:
 
 def drop_idle_pins() -> None: ...
 def close() -> None: ...
+def pause_for_fork() -> None: ...
+def resume_in_parent() -> None: ...
+def resume_in_child() -> None: ...
 def close_in_child() -> None: ...
 def is_closed() -> bool: ...
 def save_signals() -> None: ...

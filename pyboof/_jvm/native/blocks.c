@@ -22,7 +22,7 @@ enum {
 /* The start of the memory. The elements follow. */
 typedef struct {
     _Atomic jlong holders;
-    _Atomic jlong is_stale; /* Python has passed the original to Java, which may have written to it. */
+    _Atomic jlong is_stale; /* Python has passed the original to Java, which may write to it at any time. */
 } Header;
 
 typedef struct {
@@ -102,7 +102,7 @@ JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_copyTwice(
     jlong one_address, jlong other_address) {
     char *one = (char *)(intptr_t)one_address, *other = (char *)(intptr_t)other_address;
     size_t width = (size_t)element_width(element_type), bytes = (size_t)length * width, done = 0;
-    if (bytes > CACHED_BYTES) {
+    if (bytes > CACHED_BYTES && other != NULL) {
         _Alignas(ALIGNMENT) char piece[PIECE_BYTES];
         for (; done + PIECE_BYTES <= bytes; done += PIECE_BYTES) {
             read_array(env, array, element_type, start + (jsize)(done / width), PIECE_BYTES / width, piece);
@@ -114,7 +114,9 @@ JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_copyTwice(
     }
     jsize first = (jsize)(done / width);
     read_array(env, array, element_type, start + first, length - first, one + done);
-    memcpy(other + done, one + done, bytes - done);
+    if (other != NULL) {
+        memcpy(other + done, one + done, bytes - done);
+    }
 }
 
 JNIEXPORT jlong JNICALL Java_pyboof_internal_handoff_Native_equalBytes(
@@ -126,6 +128,22 @@ JNIEXPORT jlong JNICALL Java_pyboof_internal_handoff_Native_equalBytes(
         }
     }
     return bytes;
+}
+
+JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_takeChanges(
+    JNIEnv *env, jclass owner, jlong now_address, jlong before_address, jlong work_address, jlong bytes,
+    jint width) {
+    char *now = (char *)(intptr_t)now_address, *before = (char *)(intptr_t)before_address;
+    for (jlong done = 0; done < bytes;) {
+        done += Java_pyboof_internal_handoff_Native_equalBytes(env, owner, now_address + done,
+                                                               before_address + done, bytes - done);
+        for (jlong end = done + COMPARED_BYTES; done < end && done < bytes; done += width) {
+            if (memcmp(now + done, before + done, (size_t)width) != 0) {
+                memcpy(before + done, now + done, (size_t)width);
+                memcpy((char *)(intptr_t)work_address + done, now + done, (size_t)width);
+            }
+        }
+    }
 }
 
 /* Takes over `copy`, which may be NULL after a failure. */

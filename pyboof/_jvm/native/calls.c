@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { ROOM_BYTES = 4096 };
+
 static PyObject *unpack_object(JNIEnv *env, const jlong *words, jobject local) {
     if (words[KIND] == TEXT) {
         return text_from_java(env, local);
@@ -104,8 +106,17 @@ static bool unwrap(PyObject *wrapper, jobject *global) {
     return done != NULL;
 }
 
+/* In a full heap, JPype's handling of one OutOfMemoryError causes the next, a thousand times over,
+ * and each is a full collection. So it is used only once there has been room for some garbage. */
+static bool has_room_for_jpype(JNIEnv *env) {
+    jobject garbage = (*env)->NewByteArray(env, ROOM_BYTES);
+    (*env)->ExceptionClear(env);
+    (*env)->DeleteLocalRef(env, garbage);
+    return garbage != NULL;
+}
+
 /* The Java exception for Python's current one, or NULL if even making that fails. */
-static jobject pack_exception(void) {
+static jobject pack_exception(JNIEnv *env, jlong *answer) {
     PyObject *type, *error, *traceback;
     PyErr_Fetch(&type, &error, &traceback);
     PyErr_NormalizeException(&type, &error, &traceback);
@@ -113,7 +124,8 @@ static jobject pack_exception(void) {
         PyException_SetTraceback(error, traceback);
     }
     jobject global = NULL;
-    if (!is_closed()) {
+    answer[KIND] = is_closed() || has_room_for_jpype(env) ? INVALID : NO_MEMORY;
+    if (!is_closed() && answer[KIND] == INVALID) {
         unwrap(PyObject_CallFunctionObjArgs(hooks.to_exception, error, NULL), &global);
     }
     PyErr_Clear();
@@ -186,7 +198,14 @@ static bool pack_encoded(Call *call, const Encoded *encoded, PyObject *arguments
     if (encoded->sides == NULL) {
         return pack_bytes(env, encoded, &call->result);
     }
-    PyObject *held = env_or_raise() ? hold_reference(env, (*env)->NewGlobalRef(env, call->originals)) : NULL;
+    if (env_or_raise() == NULL) {
+        return false;
+    }
+    if (!has_room_for_jpype(env)) {
+        PyErr_NoMemory();
+        return false;
+    }
+    PyObject *held = hold_reference(env, (*env)->NewGlobalRef(env, call->originals));
     PyObject *first = PyList_GetItem(encoded->sides, 0);
     bool is_fine = held != NULL &&
                    (is_lone_side(encoded)
@@ -230,8 +249,7 @@ static void run(void *pending) {
     PyObject *arguments = sides != NULL && call->encoded != NULL ? decode_arguments(call, sides) : Py_XNewRef(sides);
     PyObject *result = arguments == NULL ? NULL : PyObject_Call(call->function, arguments, NULL);
     if (result == NULL || !pack_result(call, result, sides)) {
-        call->answer[KIND] = INVALID;
-        call->result = pack_exception();
+        call->result = pack_exception(call->env, call->answer);
     }
     Py_XDECREF(result);
     Py_XDECREF(arguments);

@@ -87,13 +87,14 @@ static PyObject *set_jvm_hooks(PyObject *module, PyObject *arguments, PyObject *
     static char *names[] = {"attach",       "give",         "keep",          "fetch",
                             "stock_tensor", "arrow_tensor", "new_array",     "to_java",
                             "to_exception", "make_room",    "report_memory", "plain_form",
-                            "content_form", "from_tagged",  NULL};
+                            "content_form", "from_tagged",  "descend",       NULL};
     Hooks given = hooks;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "$OOOOOOOOOOOOOO", names, &given.attach,
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "$OOOOOOOOOOOOOOO", names, &given.attach,
                                      &given.give, &given.keep, &given.fetch, &given.stock_tensor,
                                      &given.arrow_tensor, &given.new_array, &given.to_java,
                                      &given.to_exception, &given.make_room, &given.report_memory,
-                                     &given.plain_form, &given.content_form, &given.from_tagged)) {
+                                     &given.plain_form, &given.content_form, &given.from_tagged,
+                                     &given.descend)) {
         return NULL;
     }
     hooks = given;
@@ -128,6 +129,7 @@ PyMODINIT_FUNC PyInit__native(void) {
         !add_type(module, &pin_spec, &pin_type) || !add_type(module, &view_spec, &view_type) ||
         PyModule_AddFunctions(module, life_functions) < 0 ||
         PyModule_AddFunctions(module, signal_functions) < 0 ||
+        PyModule_AddFunctions(module, fork_functions) < 0 ||
         PyModule_AddFunctions(module, block_functions) < 0 ||
         PyModule_AddFunctions(module, view_functions) < 0 ||
         PyModule_AddFunctions(module, parcel_functions) < 0 ||

@@ -25,7 +25,7 @@ enum { KIND, TYPE, READ_ONLY, OFFSET, EXTENT, RANK, LENGTHS, MOST_WORDS = LENGTH
 enum { VALUE = TYPE };
 enum {
     OBJECT, HEAP, NATIVE, UNSHARED, INVALID,
-    NONE, BOOLEAN, INTEGER, REAL, TEXT, HANDLE, ARGUMENT, NO_STACK, NO_PYTHON, COPY, ENCODED,
+    NONE, BOOLEAN, INTEGER, REAL, TEXT, HANDLE, ARGUMENT, NO_STACK, NO_PYTHON, COPY, ENCODED, NO_MEMORY,
 };
 
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
     /* and these once the JVM runs. */
     PyObject *attach, *give, *keep, *fetch, *stock_tensor, *arrow_tensor, *new_array;
     PyObject *to_java, *to_exception, *make_room, *report_memory;
-    PyObject *plain_form, *content_form, *from_tagged;
+    PyObject *plain_form, *content_form, *from_tagged, *descend;
 } Hooks;
 extern Hooks hooks;
 
@@ -73,6 +73,9 @@ extern PyType_Spec block_spec;
 extern PyTypeObject *block_type;
 PyObject *hold_block(jlong address, PyObject *copy);
 extern PyMethodDef block_functions[];
+
+/* fork.c */
+extern PyMethodDef fork_functions[];
 
 /* held.c */
 extern PyType_Spec held_spec;

@@ -7,6 +7,8 @@
 #include <unistd.h>
 #endif
 
+enum { SPARE_LEVELS = 30 };
+
 #ifdef _WIN32
 static void keep_thread_state(void) {}
 #else
@@ -46,20 +48,53 @@ static void wait_for_ever(void *unused) {
 }
 #endif
 
+/* JPype crashes if Python's limit on recursion strikes inside it. So Java may call back into Python
+ * only while there are some levels to spare. */
+static bool has_levels_to_spare(void) {
+    if (PyEval_GetGlobals() == NULL) {
+        return true; /* No Python code is running on this thread. */
+    }
+    int entered = 0;
+    while (entered < SPARE_LEVELS && Py_EnterRecursiveCall("") == 0) {
+        entered++;
+    }
+    bool has_room = entered == SPARE_LEVELS;
+    for (; entered > 0; entered--) {
+        Py_LeaveRecursiveCall();
+    }
+    if (has_room && Py_Version >= 0x030C0000) { /* From 3.12, Python's own frames are counted apart. */
+        PyObject *done = PyObject_CallFunction(hooks.descend, "i", SPARE_LEVELS);
+        has_room = done != NULL || !PyErr_ExceptionMatches(PyExc_RecursionError);
+        if (done == NULL && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
+            PyErr_SetInterrupt(); /* It is meant for the code that is about to run. */
+        }
+        Py_XDECREF(done);
+    }
+    PyErr_Clear();
+    return has_room;
+}
+
 typedef struct {
     void (*action)(void *);
     void *argument;
+    bool has_room;
 } Task;
+
+static void run_if_there_is_room(Task *task) {
+    if ((task->has_room = has_levels_to_spare())) {
+        task->action(task->argument);
+    }
+}
 
 static void run_guarded(void *pending) {
     Task *task = pending;
 #ifdef _WIN32
-    task->action(task->argument);
+    run_if_there_is_room(task);
 #else
     /* While it shuts down, Python ends each thread that asks for the GIL by unwinding its stack.
      * That aborts the process in Java's frames or JPype's, so the thread stops here instead. */
     pthread_cleanup_push(wait_for_ever, NULL);
-    task->action(task->argument);
+    run_if_there_is_room(task);
     pthread_cleanup_pop(false);
 #endif
 }
@@ -77,8 +112,9 @@ Entry run_in_python(JNIEnv *env, void (*action)(void *), void *argument) {
         keep_thread_state();
         unblock_sigquit();
     }
-    run_on_python_stack(env, run_guarded, &(Task){action, argument});
+    Task task = {action, argument, false};
+    run_on_python_stack(env, run_guarded, &task);
     bool has_closed = is_closed();
     PyGILState_Release(gil);
-    return has_closed ? CLOSED : RAN;
+    return !task.has_room ? TOO_DEEP : has_closed ? CLOSED : RAN;
 }

@@ -1,9 +1,7 @@
 """Keeps a forked child away from the JVM, of which it has the memory but none of the threads."""
 
-import gc
 import os
 import signal
-import threading
 from typing import Any
 
 import jpype
@@ -17,8 +15,6 @@ _FORKED = (
     'Start processes with multiprocessing.get_context("spawn").'
 )
 
-_collector_paused_by: set[int] = set()
-_signal_masks: dict[int, set[int | signal.Signals]] = {}
 _is_child = False
 
 
@@ -43,26 +39,7 @@ def _before() -> None:
     if not jpype.isJVMStarted():
         return
     jpype_internals.before_fork()
-    # A signal that is sent to the child at once has to wait until the child has its own handlers.
-    faults = {signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
-    others = signal.valid_signals() - faults
-    _signal_masks[threading.get_ident()] = signal.pthread_sigmask(signal.SIG_BLOCK, others)
-    # Other hooks run in the child before ours, and a collection there would call the JVM.
-    if gc.isenabled():
-        _collector_paused_by.add(threading.get_ident())
-        gc.disable()
-
-
-def _restore_signal_mask() -> None:
-    if (mask := _signal_masks.pop(threading.get_ident(), None)) is not None:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-
-
-def _after_in_parent() -> None:
-    if threading.get_ident() in _collector_paused_by:
-        _collector_paused_by.discard(threading.get_ident())
-        gc.enable()
-    _restore_signal_mask()
+    _native.pause_for_fork()
 
 
 def _after_in_child() -> None:
@@ -72,15 +49,12 @@ def _after_in_child() -> None:
     _is_child = True
     life.close_in_child(_FORKED)
     jpype_internals.forget_jvm()
-    if _collector_paused_by:
-        _collector_paused_by.clear()
-        gc.enable()
     _take_signals_back()
-    _restore_signal_mask()
 
 
 def guard() -> None:
     if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=_before, after_in_child=_after_in_child)
         os.register_at_fork(
-            before=_before, after_in_parent=_after_in_parent, after_in_child=_after_in_child
+            after_in_parent=_native.resume_in_parent, after_in_child=_native.resume_in_child
         )

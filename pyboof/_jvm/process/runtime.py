@@ -107,13 +107,16 @@ def _check_version() -> None:
 def _connect(java_owns_process: bool) -> Runtime:
     jpype_internals.stop_collections()
     _check_version()
-    jpype.JClass("pyboof.internal.handoff.Native").load(_native.__file__)
+    native = jpype.JClass("pyboof.internal.handoff.Native")
+    native.load(_native.__file__)
+    jpype_internals.prepare_for_exhaustion()
     # In place of JPype's callback, for the Python objects that Java holds through JPype alone.
     gc.callbacks.append(_native.on_collection)
     connected = Runtime()
     jpype.JClass("pyboof.internal.Threads").reviveAfterFullHeap(jpype_internals.RELEASE_THREAD)
     for action in on_start:
         action()
+    native.adoptProxies(*jpype_internals.proxy_entry())
     life.begin(java_owns_process=java_owns_process)
     return connected
 

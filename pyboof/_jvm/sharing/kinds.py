@@ -68,8 +68,8 @@ def not_stock(name: str, store: Store) -> TypeError:
     if runtime().refusal is not None:
         fix = (
             f"Make a {STOCK_CLASSES[wanted]} of its shape, and fill that with "
-            "x.to_java().copyTo(stock). Only a contiguous part of Java's own tensor can go back "
-            "as it is, and a copied argument only during its call."
+            "x.to_java().copyTo(stock); copyFrom brings results back. A part of Java's own tensor "
+            "can go back as it is, unless it is strided, or is a copy whose call has ended."
         )
     return TypeError(
         f"a {name} lives on the JVM heap, but this {store.dtype} tensor has backend "

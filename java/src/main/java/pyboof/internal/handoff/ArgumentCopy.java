@@ -54,9 +54,7 @@ public final class ArgumentCopy {
     /** Brings each side's changes to the other. */
     public synchronized void refresh() {
         if (mirror != null) {
-            work.setStale(false);
-            mirror.writeBack();
-            mirror.fill();
+            mirror.exchange();
         }
     }
 

@@ -58,7 +58,7 @@ final class Block {
         return address + HEADER_BYTES;
     }
 
-    /** Tells Python whether Java may have written to the array since this copy of it was made. */
+    /** Tells Python whether Java has been given the array, so that each use has to look for its changes. */
     void setStale(boolean isStale) {
         header.putLong(IS_STALE, isStale ? 1 : 0);
     }

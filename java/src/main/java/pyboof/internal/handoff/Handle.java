@@ -118,6 +118,7 @@ public final class Handle {
                     : new PythonException("Python raised an exception, and had no memory or stack left to say which.");
             case Parcel.NO_STACK ->
                     throw new StackOverflowError("this thread has too little stack left to run Python.");
+            case Parcel.NO_MEMORY -> throw new OutOfMemoryError("the heap has no room for what Python gave.");
             case Parcel.NO_PYTHON -> throw afterExit();
             default -> object;
         };

@@ -28,7 +28,32 @@ record Mirror(Object array, int start, int length, ElementType type, Block work,
         Native.copyTwice(array, type.ordinal(), start, length, work.data(), before.data());
     }
 
-    /** Call {@link #fill} before this is called again. */
+    /**
+     * Brings each side's changes to the other. Other threads may be writing to either meanwhile, so each is read once,
+     * into a third copy, and only the elements that changed are written.
+     */
+    void exchange() {
+        long bytes = (long) length * type.byteSize();
+        Block seen = Block.take(bytes);
+        try {
+            copy(work, seen, bytes);
+            new Mirror(array, start, length, type, seen, before).writeBack();
+            copy(seen, before, bytes);
+            Native.copyTwice(array, type.ordinal(), start, length, seen.data(), 0);
+            Native.takeChanges(seen.data(), before.data(), work.data(), bytes, type.byteSize());
+        } finally {
+            seen.giveBack();
+        }
+    }
+
+    private static void copy(Block from, Block to, long bytes) {
+        for (long done = 0; done < bytes; done += LONGEST_STRETCH) {
+            int count = (int) Math.min(LONGEST_STRETCH, bytes - done);
+            to.memory.slice(done, count).put(from.memory.slice(done, count));
+        }
+    }
+
+    /** This leaves {@code before} as it was, so it is the last step. */
     void writeBack() {
         long bytes = (long) length * type.byteSize();
         int stretch = LEAST_STRETCH;

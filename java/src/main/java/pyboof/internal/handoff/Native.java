@@ -47,11 +47,14 @@ public final class Native {
     /** The address of a new {@link Block} that only Java holds, or 0 if there is no memory. */
     static native long newBlock(long bytes);
 
-    /** Copies a range of an array of this element type to two blocks' data. */
+    /** Copies a range of an array of this element type to two blocks' data, or to one if the other is 0. */
     static native void copyTwice(Object array, int typeOrdinal, int start, int length, long one, long other);
 
     /** How many bytes at the two addresses are the same, in whole steps of 256 unless all are. */
     static native long equalBytes(long one, long other, long bytes);
+
+    /** Copies each element in which {@code now} differs from {@code before} to both that and {@code work}. */
+    static native void takeChanges(long now, long before, long work, long bytes, int width);
 
     static native void dropBlock(long address);
 
@@ -60,6 +63,9 @@ public final class Native {
     /** Calls a Python object. The kind and value of the answer replace the first two words. */
     static native Object call(long function, long[] words, int wordCount, Object[] objects, Object[] originals,
             int count, byte[] encoded, long form);
+
+    /** Has the calls of JPype's proxy class go through the native module, to JPype's function at this address. */
+    public static native void adoptProxies(Class<?> proxy, long address);
 
     /** Closes the gate between Python and the JVM, for good. */
     public static native void close();

@@ -52,6 +52,8 @@ record Parcel(long[] words, Object object) {
     static final int COPY = 14;
     /** An answer of plain data. The object is its bytes, or an array of its sides and then its bytes. */
     static final int ENCODED = 15;
+    /** The answer of a call whose outcome the heap has no room for. */
+    static final int NO_MEMORY = 16;
 
     private static final ElementType[] TYPES = ElementType.values();
 

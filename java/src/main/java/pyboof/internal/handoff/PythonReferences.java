@@ -18,10 +18,10 @@ final class PythonReferences {
     /** A claim on one reference, whose handle is as Native.release takes it. It must be left to the collector. */
     static Releases.Claim claim(long handle, Runnable afterwards) {
         return new Releases.Claim(() -> {
-            BATCH[count++] = handle;
             if (count == BATCH.length) {
-                flush();
+                Releases.endBatch();
             }
+            BATCH[count++] = handle;
             if (afterwards != null) {
                 afterwards.run();
             }

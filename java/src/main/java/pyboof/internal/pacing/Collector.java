@@ -21,25 +21,38 @@ final class Collector {
 
     private static volatile byte[] filler;
 
-    /** Looked up at the first collection, since that takes tens of milliseconds. */
-    private static final class Jvm {
-        static final boolean IGNORES_REQUESTS = VmOptions.isOn("DisableExplicitGC");
-        static final boolean IS_SHENANDOAH = VmOptions.isOn("UseShenandoahGC");
-        static final boolean IS_G1 = VmOptions.isOn("UseG1GC");
-        static final boolean REQUESTS_ARE_CONCURRENT =
-                !IGNORES_REQUESTS && VmOptions.isOn("ExplicitGCInvokesConcurrent");
-        /** Where new objects are made, under G1, Serial and Parallel. Otherwise null. */
-        static final MemoryPoolMXBean EDEN = VmOptions.get("UseG1GC") == null ? null
-                : ManagementFactory.getMemoryPoolMXBeans().stream()
-                        .filter(pool -> pool.getName().contains("Eden")).findFirst().orElse(null);
-        /** What collects eden. Each of those collectors has one other, for full collections. */
-        static final GarbageCollectorMXBean YOUNG = EDEN == null ? null
-                : ManagementFactory.getGarbageCollectorMXBeans().stream()
-                        .filter(bean -> bean.getName().matches("G1 Young Generation|Copy|PS Scavenge"))
-                        .findFirst().orElseThrow();
+    private static volatile Jvm known;
+
+    /**
+     * What there is to know about this JVM.
+     *
+     * @param eden where new objects are made, under G1, Serial and Parallel; otherwise null
+     * @param young what collects eden, or null
+     */
+    private record Jvm(boolean isG1, boolean isShenandoah, boolean ignoresRequests, boolean requestsAreConcurrent,
+            MemoryPoolMXBean eden, GarbageCollectorMXBean young) {
     }
 
     private Collector() {
+    }
+
+    /**
+     * Looked up at the first collection, since that takes tens of milliseconds. The heap may be full by then, and Java
+     * never runs a class's initializer again once it has failed, so this is not one.
+     */
+    private static Jvm jvm() {
+        if (known == null) {
+            boolean hasBeans = VmOptions.get("UseG1GC") != null;
+            boolean ignores = VmOptions.isOn("DisableExplicitGC");
+            known = new Jvm(VmOptions.isOn("UseG1GC"), VmOptions.isOn("UseShenandoahGC"), ignores,
+                    !ignores && VmOptions.isOn("ExplicitGCInvokesConcurrent"),
+                    !hasBeans ? null : ManagementFactory.getMemoryPoolMXBeans().stream()
+                            .filter(pool -> pool.getName().contains("Eden")).findFirst().orElse(null),
+                    !hasBeans ? null : ManagementFactory.getGarbageCollectorMXBeans().stream()
+                            .filter(bean -> bean.getName().matches("G1 Young Generation|Copy|PS Scavenge"))
+                            .findFirst().orElse(null));
+        }
+        return known;
     }
 
     static long usedHeap() {
@@ -47,22 +60,22 @@ final class Collector {
     }
 
     static boolean isG1() {
-        return Jvm.IS_G1;
+        return jvm().isG1;
     }
 
     /** The gap is how long the last two rounds were apart. */
     static void collect(Effort effort, long gapMillis) {
-        boolean hasTimer = Jvm.IS_G1 && !Jvm.REQUESTS_ARE_CONCURRENT && G1Timer.isUsable();
+        boolean hasTimer = jvm().isG1 && !jvm().requestsAreConcurrent && G1Timer.isUsable();
         // Marking the heap while the program runs can be less work than filling a large eden. Stopping it never is.
-        long mostFilled = hasTimer || Jvm.REQUESTS_ARE_CONCURRENT ? Math.max(CHEAP_FILL_BYTES, usedHeap())
+        long mostFilled = hasTimer || jvm().requestsAreConcurrent ? Math.max(CHEAP_FILL_BYTES, usedHeap())
                 : Long.MAX_VALUE;
         if (effort == Effort.YOUNG && fillEden(mostFilled)) {
             rest();
         } else if (effort != Effort.FULL && hasTimer) {
-            G1Timer.collect(effort == Effort.WHOLE, gapMillis);
-        } else if (!Jvm.IGNORES_REQUESTS) {
+            G1Timer.collect(jvm().young, effort == Effort.WHOLE, gapMillis);
+        } else if (!jvm().ignoresRequests) {
             System.gc();
-        } else if (Jvm.IS_SHENANDOAH) {
+        } else if (jvm().isShenandoah) {
             crowdShenandoah();
         } else {
             runAsJcmdDoes();
@@ -71,24 +84,24 @@ final class Collector {
 
     /** Leaves the JVM as the host had it. */
     static void rest() {
-        if (Jvm.IS_G1) {
+        if (jvm().isG1) {
             G1Timer.stop();
         }
     }
 
     /** A young collection comes when eden is full. False if it has more room than this, or if none came. */
     private static boolean fillEden(long mostBytes) {
-        if (Jvm.EDEN == null) {
+        if (jvm().eden == null || jvm().young == null) {
             return false;
         }
         long before = collections();
-        MemoryUsage eden = Jvm.EDEN.getUsage();
+        MemoryUsage eden = jvm().eden.getUsage();
         long room = eden.getCommitted() - eden.getUsed();
         return room <= mostBytes && makeGarbage(room + CHEAP_FILL_BYTES / 4, () -> collections() != before);
     }
 
     private static long collections() {
-        return Jvm.YOUNG.getCollectionCount();
+        return jvm().young.getCollectionCount();
     }
 
     private static boolean makeGarbage(long mostBytes, BooleanSupplier hasCollected) {

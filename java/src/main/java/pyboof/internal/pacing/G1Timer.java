@@ -3,7 +3,6 @@ package pyboof.internal.pacing;
 import com.sun.management.GarbageCollectionNotificationInfo;
 import com.sun.management.GcInfo;
 import java.lang.management.GarbageCollectorMXBean;
-import java.lang.management.ManagementFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -26,8 +25,6 @@ final class G1Timer {
     private static final long PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
     private static final long HURRIED_MILLIS = 6;
     private static final long LEAST_INTERVAL_MILLIS = 20;
-    private static final GarbageCollectorMXBean YOUNG = ManagementFactory.getGarbageCollectorMXBeans().stream()
-            .filter(bean -> bean.getName().contains("Young")).findFirst().orElseThrow();
     private static int waiting;
 
     private G1Timer() {
@@ -39,22 +36,22 @@ final class G1Timer {
     }
 
     /** Waits for any collection or, if it is to be whole, for the end of a cycle. Call {@link #stop} later. */
-    static void collect(boolean isWhole, long gapMillis) {
-        long earlier = YOUNG.getCollectionCount();
+    static void collect(GarbageCollectorMXBean young, boolean isWhole, long gapMillis) {
+        long earlier = young.getCollectionCount();
         AtomicInteger ticks = new AtomicInteger();
         NotificationListener listener = counter(earlier, ticks);
-        ((NotificationEmitter) YOUNG).addNotificationListener(listener, null, null);
+        ((NotificationEmitter) young).addNotificationListener(listener, null, null);
         try {
             hurry();
             // G1 does not announce the end of a cycle, but the timer ticks again only after that.
             long end = System.nanoTime() + LONGEST_NANOS;
-            while ((isWhole ? ticks.get() < 2 : YOUNG.getCollectionCount() == earlier) && System.nanoTime() < end) {
+            while ((isWhole ? ticks.get() < 2 : young.getCollectionCount() == earlier) && System.nanoTime() < end) {
                 Thread.interrupted();
                 LockSupport.parkNanos(PAUSE_NANOS);
             }
         } finally {
             linger(gapMillis);
-            remove(listener);
+            remove(young, listener);
         }
     }
 
@@ -99,9 +96,9 @@ final class G1Timer {
         };
     }
 
-    private static void remove(NotificationListener listener) {
+    private static void remove(GarbageCollectorMXBean young, NotificationListener listener) {
         try {
-            ((NotificationEmitter) YOUNG).removeNotificationListener(listener);
+            ((NotificationEmitter) young).removeNotificationListener(listener);
         } catch (ListenerNotFoundException impossible) {
             throw new AssertionError(impossible);
         }

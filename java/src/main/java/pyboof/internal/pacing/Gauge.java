@@ -17,7 +17,7 @@ public final class Gauge {
     public static final Gauge VECTORS = new Gauge(Gauge::nativeAllowance, Waits.IF_BEHIND);
     /** Direct buffers. At its limit for those, the JDK would make a full collection. */
     public static final Gauge DIRECT =
-            new Gauge(inUse -> Math.min(nativeAllowance(inUse), DirectLimit.BYTES / 8), Waits.IF_BEHIND);
+            new Gauge(inUse -> Math.min(nativeAllowance(inUse), directLimit() / 8), Waits.IF_BEHIND);
     /** Java arrays that views keep pinned. */
     public static final Gauge PINNED = new Gauge(inUse -> heapAllowance(), Waits.IF_BEHIND_OR_FAR);
     /** Python's arrays that nothing but Java holds. */
@@ -39,11 +39,7 @@ public final class Gauge {
         IF_BEHIND_OR_FAR
     }
 
-    private static final class DirectLimit {
-        private static final String GIVEN = VmOptions.get("MaxDirectMemorySize");
-        static final long BYTES =
-                GIVEN == null || "0".equals(GIVEN) ? Runtime.getRuntime().maxMemory() : Long.parseLong(GIVEN);
-    }
+    private static volatile long directLimit;
 
     private final LongUnaryOperator allowance;
     private final Waits waits;
@@ -63,6 +59,14 @@ public final class Gauge {
     /** A collection takes time in proportion to the heap in use, so the larger that is, the rarer they are. */
     private static long nativeAllowance(long inUse) {
         return Math.max(LEAST_NATIVE_BYTES, Math.max(Collector.usedHeap() / 4, inUse / 2));
+    }
+
+    private static long directLimit() {
+        if (directLimit == 0) {
+            String given = VmOptions.get("MaxDirectMemorySize");
+            directLimit = given == null || "0".equals(given) ? Runtime.getRuntime().maxMemory() : Long.parseLong(given);
+        }
+        return directLimit;
     }
 
     /** A pinned array is freed by the collection after the one that ends its pin, so the heap needs room to wait. */

@@ -11,8 +11,8 @@ import pyboof.internal.Threads;
  * meanwhile, so those have a pacer of their own.
  */
 public final class Pacer {
-    /** A release may need a lock that the waiting thread holds, so no wait is for ever. */
     private static final long LONGEST_WAIT_NANOS = TimeUnit.SECONDS.toNanos(30);
+    private static final long LOOK_MILLIS = 100;
     private static final long FIRST_GAP_MILLIS = 50;
     private static final long LONGEST_GAP_MILLIS = 600;
     /** Garbage can hold other garbage through Python or Arrow, and each link takes a round. */
@@ -64,9 +64,10 @@ public final class Pacer {
         long end = System.nanoTime() + LONGEST_WAIT_NANOS;
         synchronized (this) {
             long round = started;
-            for (long left; ended < round && (left = end - System.nanoTime()) > 0;) {
+            // A release may need a lock that this very thread holds.
+            while (ended < round && System.nanoTime() < end && !Releases.isStuck()) {
                 try {
-                    TimeUnit.NANOSECONDS.timedWait(this, left);
+                    wait(LOOK_MILLIS);
                 } catch (InterruptedException later) {
                     wasInterrupted = true;
                 }
@@ -121,28 +122,33 @@ public final class Pacer {
 
     /** The next round's effort, or null if none is asked for in time, and this thread is to end. */
     private Effort next(long millis) {
-        synchronized (this) {
+        if (isIdleAfter(millis)) {
             try {
-                if (started == ended) {
-                    wait(Math.max(1, millis));
-                }
-                if (started == ended) {
-                    Collector.rest();
-                }
-            } catch (InterruptedException | RuntimeException | Error failure) {
+                Collector.rest(); // Not under the lock: this takes others, and Python's threads take this one.
+            } catch (RuntimeException | Error failure) {
                 report(failure);
             }
-            if (started != ended) {
-                return wanted;
-            }
-            thread = null;
-            return null;
         }
+        synchronized (this) {
+            thread = started == ended ? null : thread;
+            return started == ended ? null : wanted;
+        }
+    }
+
+    private synchronized boolean isIdleAfter(long millis) {
+        try {
+            if (started == ended) {
+                wait(Math.max(1, millis));
+            }
+        } catch (InterruptedException | OutOfMemoryError ignored) {
+            // It only ends the wait early.
+        }
+        return started == ended;
     }
 
     /** Others are waiting for this thread, so it goes on. The program learns of a full heap by itself. */
     private static void report(Throwable failure) {
-        if (!(failure instanceof OutOfMemoryError || failure instanceof InterruptedException)) {
+        if (!(failure instanceof OutOfMemoryError)) {
             Thread self = Thread.currentThread();
             self.getUncaughtExceptionHandler().uncaughtException(self, failure);
         }

@@ -14,6 +14,7 @@ import pyboof.internal.Threads;
  */
 public final class Releases {
     private static final long IDLE_MILLIS = 5000;
+    private static final long STUCK_NANOS = 500_000_000;
     private static final ReferenceQueue<Object> COLLECTED = new ReferenceQueue<>();
     /** A reference object is queued only while it is reachable itself. */
     private static final Set<Watch> WATCHES = ConcurrentHashMap.newKeySet();
@@ -22,6 +23,7 @@ public final class Releases {
     private static final AtomicBoolean HAS_THREAD = new AtomicBoolean();
 
     private static volatile Runnable afterBatch = () -> { };
+    private static volatile long endingSince;
 
     /** Something that is given back when all of its holders have been collected. */
     public static final class Claim {
@@ -80,6 +82,22 @@ public final class Releases {
         return Thread.holdsLock(RELEASING);
     }
 
+    /** Whether the end of one batch has been running for a long time. */
+    static boolean isStuck() {
+        long since = endingSince;
+        return since != 0 && System.nanoTime() - since > STUCK_NANOS;
+    }
+
+    /** A release may call this, if its batch is full. */
+    public static void endBatch() {
+        endingSince = System.nanoTime();
+        try {
+            afterBatch.run();
+        } finally {
+            endingSince = 0;
+        }
+    }
+
     /** Releases all that has been collected, without waiting for the JVM to queue it. */
     static void sweep() {
         synchronized (RELEASING) {
@@ -88,7 +106,7 @@ public final class Releases {
                     release(watch);
                 }
             }
-            afterBatch.run();
+            endBatch();
         }
     }
 
@@ -122,7 +140,7 @@ public final class Releases {
                 for (; next != null; next = COLLECTED.poll()) {
                     release((Watch) next);
                 }
-                afterBatch.run();
+                endBatch();
             }
         } catch (InterruptedException | OutOfMemoryError ignored) {
             // Nothing else would give the memory back, so this thread must go on.
