@@ -68,3 +68,38 @@ def polars_slice(length: int) -> Any:
 
 def holder(length: int) -> object:
     return SimpleNamespace(values=frame(length))
+
+
+_NUMBERS = [i * 1000 for i in range(1000)]
+_STRINGS = [f"word {i}" for i in range(1000)]
+_RECORDS = [{"id": i, "name": f"word {i}", "score": i / 2} for i in range(1000)]
+_MAP = {f"key {i}": i for i in range(20)}
+
+
+def numbers() -> object:
+    return _NUMBERS
+
+
+def strings() -> object:
+    return _STRINGS
+
+
+def records() -> object:
+    return _RECORDS
+
+
+def map() -> object:
+    return _MAP
+
+
+def take(value: object) -> None:
+    if type(value) not in (list, dict):
+        raise TypeError(f"a {type(value)} is not Python's own")
+
+
+def take_views(kind: str, view: Any) -> None:
+    """For a bridge that passes views of Java's collections."""
+    if kind == "records":
+        take([{key: row[key] for key in row} for row in view])
+    else:
+        take({key: view[key] for key in view} if kind == "map" else list(view))

@@ -27,8 +27,8 @@ def origin(module: str) -> Path:
 
 def run(main_class: str, jars: list[Path], *options: str, java: str | None = None) -> list[str]:
     classes = java_build.BUILD / "javac" / "calls"
-    sources = [SOURCES / "Timer.java", SOURCES / f"{main_class}.java"]
-    java_build.javac(sources, jars, classes, "-proc:none", strict=False)
+    flags = ["-proc:none", "-sourcepath", str(SOURCES.parent)]
+    java_build.javac([SOURCES / f"{main_class}.java"], jars, classes, *flags, strict=False)
     environment = {
         **os.environ,
         "PYBOOF_PYTHON": sys.executable,

@@ -10,10 +10,14 @@ public final class ByPemja {
     private ByPemja() {
     }
 
-    public static void main(String[] sizes) {
+    static PythonInterpreter start() {
         PythonInterpreterConfig config = PythonInterpreterConfig.newBuilder()
                 .setPythonExec(System.getenv("PYBOOF_PYTHON")).addPythonPaths(System.getenv("PYTHONPATH")).build();
-        PythonInterpreter python = new PythonInterpreter(config);
+        return new PythonInterpreter(config);
+    }
+
+    public static void main(String[] sizes) {
+        PythonInterpreter python = start();
         python.exec("from benchmarks.callees import nothing, write_bytes");
         Timer.report(sizes, () -> python.invoke("nothing"), array -> {
             ByteBuffer bytes = ByteBuffer.allocate(array.length * Float.BYTES).order(ByteOrder.nativeOrder());

@@ -1,6 +1,7 @@
 package calls;
 
 import java.util.Arrays;
+import java.util.List;
 import java.util.function.Function;
 
 /** Times one bridge's calls into Python, and prints the seconds for each as a JSON list. */
@@ -24,6 +25,16 @@ final class Timer {
             }
         }
         System.out.println(Arrays.toString(seconds));
+    }
+
+    /** The least time for each call, over several turns, so that drift affects all alike. */
+    static List<Double> inTurns(Runnable... calls) {
+        Double[] least = new Double[calls.length];
+        Arrays.fill(least, Double.MAX_VALUE);
+        for (int i = 0; i < 3 * calls.length; i++) {
+            least[i % calls.length] = Math.min(least[i % calls.length], seconds(calls[i % calls.length]));
+        }
+        return List.of(least);
     }
 
     static double seconds(Runnable call) {

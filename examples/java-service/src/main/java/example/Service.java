@@ -7,8 +7,6 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
-import java.util.Comparator;
-import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
@@ -21,8 +19,7 @@ import pyboof.Python;
 public final class Service {
     private static final int MOST_BYTES = 1 << 20;
     private static final int DRAIN_SECONDS = 30;
-    private static final List<String> SPECIES = List.of("setosa", "versicolor", "virginica");
-    private static final Python CLASSIFY = Python.function("flowers:classify");
+    private static final Flowers FLOWERS = Python.module("flowers").as(Flowers.class);
 
     private Service() {
     }
@@ -57,14 +54,14 @@ public final class Service {
                 return;
             }
             try {
-                reply(exchange, 200, classify(new String(body, StandardCharsets.UTF_8)));
+                reply(exchange, 200, classify(new String(body, StandardCharsets.UTF_8)).species());
             } catch (IllegalArgumentException error) {
                 reply(exchange, 400, error.getMessage() + ". Send four numbers with spaces between them.");
             }
         }
     }
 
-    static String classify(String numbers) {
+    static Flowers.Verdict classify(String numbers) {
         String[] words = numbers.strip().split("\\s+");
         Tensor_F32 measurements = new Tensor_F32(1, 4);
         if (words.length != measurements.length()) {
@@ -76,9 +73,7 @@ public final class Service {
                 throw new IllegalArgumentException(words[i] + " is not finite");
             }
         }
-        Tensor_F32 chances = new Tensor_F32(1, SPECIES.size());
-        CLASSIFY.call(measurements, chances);
-        return SPECIES.stream().max(Comparator.comparing(name -> chances.get(0, SPECIES.indexOf(name)))).orElseThrow();
+        return FLOWERS.classify(measurements).get(0);
     }
 
     private static void reply(HttpExchange exchange, int status, String text) throws IOException {

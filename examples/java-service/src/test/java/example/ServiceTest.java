@@ -9,8 +9,8 @@ import pyboof.Python;
 
 class ServiceTest {
     @Test
-    void theModelWritesIntoTheTensor() {
-        assertEquals("virginica", Service.classify("7 3 6 2"));
+    void theModelAnswersWithARecord() {
+        assertEquals("virginica", Service.classify("7 3 6 2").species());
     }
 
     @Test
