@@ -8,6 +8,7 @@ NAMES = [
     "calls",
     "copies",
     "pauses",
+    "tables",
     "startup",
     "tensor",
     "files",

@@ -54,7 +54,9 @@ def test_the_manuals_python(page, tmp_path):
     assert run_script(source, prelude="", cwd=tmp_path, CLASSPATH=jars).stderr == ""
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/java.md", "docs/java-python.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/java.md", "docs/java-python.md", "docs/java-values.md"]
+)
 def test_the_manuals_java(name, tmp_path):
     """The other Java pages are run beside the tests of what they describe."""
     page = ROOT / name

@@ -301,6 +301,7 @@ public final class Values {
 
     private static void serializing() throws Exception {
         same("c", ((Text) copied(MODULE.as(Text.class))).first("c"));
+        same(2, ((IntUnaryOperator) copied(Python.function("builtins:abs").as(IntUnaryOperator.class))).applyAsInt(-2));
         Python sorted = Python.module("builtins").attribute("sorted").byValue().keyword("reverse", true);
         same(List.of(2L, 1L), ((Python) copied(sorted)).call(List.of(1, 2)));
         try {

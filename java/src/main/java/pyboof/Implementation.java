@@ -16,6 +16,7 @@ import pyboof.internal.host.Expected;
 import pyboof.internal.values.Conversions;
 import pyboof.internal.values.Declared;
 import pyboof.internal.values.Lambda;
+import pyboof.internal.values.Replaced;
 
 /** What stands behind an interface that {@link Python#as} has implemented. */
 final class Implementation implements InvocationHandler, Serializable {
@@ -28,6 +29,13 @@ final class Implementation implements InvocationHandler, Serializable {
 
     /** The lambdas are null if no parameter is a function. */
     private record Binding(Python function, Expected result, Lambda.Signature[] lambdas) {
+    }
+
+    /** Is written in place of the proxy. Spark cannot read a proxy back unless its interface is public. */
+    private record StandIn(Python target, Class<?> type) implements Serializable {
+        private Object readResolve() {
+            return target.as(type);
+        }
     }
 
     private Implementation(Python target, Class<?> type) {
@@ -62,8 +70,16 @@ final class Implementation implements InvocationHandler, Serializable {
             throw new IllegalArgumentException(type.getName() + " is not an interface that is open to any class. For "
                     + "a result of that type, use callAs.");
         }
-        Class<?>[] interfaces = {type};
+        Class<?>[] interfaces = seesPyboof(type) ? new Class<?>[] {type, Replaced.class} : new Class<?>[] {type};
         return type.cast(Proxy.newProxyInstance(type.getClassLoader(), interfaces, new Implementation(target, type)));
+    }
+
+    private static boolean seesPyboof(Class<?> type) {
+        try {
+            return Class.forName(Replaced.class.getName(), false, type.getClassLoader()) == Replaced.class;
+        } catch (ClassNotFoundException oneOfTheJdks) {
+            return false;
+        }
     }
 
     private static Lambda.Signature[] lambdasOf(Declared owner, Method method) {
@@ -84,6 +100,7 @@ final class Implementation implements InvocationHandler, Serializable {
         }
         return switch (method.getName()) {
             case "equals" -> proxy == arguments[0];
+            case "writeReplace" -> new StandIn(target, type);
             case "hashCode" -> System.identityHashCode(proxy);
             default -> target + ".as(" + type.getName() + ")";
         };
