@@ -87,7 +87,8 @@ def soak(home, seconds, live_mib):
         np.insert(own, 1, heap) for own, heap in zip(troughs(samples), heaps, strict=True)
     )
     growth = f"{', '.join(ALLOWED_GROWTH)} went from {early.round()} to {late.round()}"
-    assert (late - early <= list(ALLOWED_GROWTH.values())).all(), growth
+    course = [np.median(part, axis=0).round().tolist() for part in np.array_split(samples, 15)]
+    assert (late - early <= list(ALLOWED_GROWTH.values())).all(), f"{growth}, by way of {course}"
     return f"passed {looks} looks, with {summary}; {growth}"
 
 

@@ -8,12 +8,14 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
 
 enum {
     ALIGNMENT = 64,
+    MAPPED_BYTES = 1 << 20,
     COMPARED_BYTES = 256,
     PIECE_BYTES = 8 << 10,
     CACHED_BYTES = 4 << 20, /* A larger copy will have left the processor's cache before it is used. */
@@ -23,6 +25,7 @@ enum {
 typedef struct {
     _Atomic jlong holders;
     _Atomic jlong is_stale; /* Python has passed the original to Java, which may write to it at any time. */
+    size_t bytes;
 } Header;
 
 typedef struct {
@@ -33,16 +36,32 @@ typedef struct {
 
 PyTypeObject *block_type;
 
+/* The C library would keep a large block in the arena of whichever thread made it, long after it
+ * was freed. With many threads that comes to gigabytes, so those come straight from the system. */
+static Header *allocate(size_t bytes) {
+    if (bytes < MAPPED_BYTES) {
+        return aligned_alloc(ALIGNMENT, bytes);
+    }
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
 static void let_go(Header *header) {
-    if (--header->holders == 0) {
+    if (--header->holders > 0) {
+        return;
+    }
+    if (header->bytes < MAPPED_BYTES) {
         free(header);
+    } else {
+        munmap(header, header->bytes);
     }
 }
 
 JNIEXPORT jlong JNICALL Java_pyboof_internal_handoff_Native_newBlock(JNIEnv *env, jclass owner,
                                                                      jlong bytes) {
-    Header *header = aligned_alloc(ALIGNMENT, (size_t)bytes);
+    Header *header = allocate((size_t)bytes);
     if (header != NULL) {
+        header->bytes = (size_t)bytes;
         header->holders = 1;
         header->is_stale = false;
     }

@@ -58,7 +58,7 @@ public final class Gauge {
 
     /** A collection takes time in proportion to the heap in use, so the larger that is, the rarer they are. */
     private static long nativeAllowance(long inUse) {
-        return Math.max(LEAST_NATIVE_BYTES, Math.max(Collector.usedHeap() / 4, inUse / 2));
+        return Math.max(LEAST_NATIVE_BYTES, Math.max(Collector.usedHeap() / 8, inUse / 2));
     }
 
     private static long directLimit() {
