@@ -51,7 +51,11 @@ def report() -> None:
 
 
 def serve_java() -> None:
-    """Sets Python up as a guest, whose output mixes with Java's and whose modules lie nearby."""
+    """Sets Python up as a guest, whose output mixes with Java's and whose modules lie nearby.
+
+    This comes after the JVM's start, so that a nearby random.py cannot hide what that imports.
+    """
+    logs.forward_to_java()
     sys.path[:] = [os.getcwd(), *filter(None, sys.path)]
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -66,7 +70,7 @@ def _join() -> None:
     try:
         embedding.adopt(jpype_internals.class_loader())
         _jvm.start(java_owns_process=True)
-        logs.forward_to_java()
+        serve_java()
     except Exception:
         embedding.finish(traceback.format_exc())
     else:
@@ -79,7 +83,6 @@ def _join() -> None:
 
 def main() -> None:
     """Python's main program. It returns only if it fails: Java ends the process."""
-    serve_java()
     # At exit, Java waits a while for every native thread that is attached to it. This thread never
     # ends, so a short-lived one joins the JVM in its place.
     with ThreadPoolExecutor(1) as pool:

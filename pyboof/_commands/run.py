@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pyboof import _jvm
-from pyboof._bridge import embedded, logs
+from pyboof._bridge import embedded
 from pyboof._jvm import jpype_internals
 
 _USAGE = """pyboof run [--classpath CP] MainClass [args]
@@ -73,9 +73,8 @@ def _parse(words: Sequence[str]) -> Command:
 
 def _run(command: Command) -> None:
     """Returns only by raising, before the program has begun. Otherwise Java ends the process."""
-    embedded.serve_java()
     _jvm.start(tuple(command.options), command.classpath, java_owns_process=True)
-    logs.forward_to_java()
+    embedded.serve_java()
     launcher, main_class = _jvm.java_class("pyboof.internal.host.Launcher"), command.program
     if command.is_jar:
         try:
