@@ -103,3 +103,13 @@ def take_views(kind: str, view: Any) -> None:
         take([{key: row[key] for key in row} for row in view])
     else:
         take({key: view[key] for key in view} if kind == "map" else list(view))
+
+
+def serve_pemja(kind: str, view: Any) -> object:
+    if view is None:
+        return globals()[kind]()
+    if kind == "records":
+        return take([{each.getKey(): each.getValue() for each in row.entrySet()} for row in view])
+    return take(
+        {e.getKey(): e.getValue() for e in view.entrySet()} if kind == "map" else list(view)
+    )
