@@ -1,10 +1,14 @@
 """What tests/java/Values.java calls."""
 
+import asyncio
 import collections
+import contextlib
 import dataclasses
 import datetime
+import decimal
 import enum
 import itertools
+import time
 
 import numpy as np
 import pandas as pd
@@ -13,7 +17,7 @@ import pyarrow as pa
 Mood = enum.IntEnum("Mood", "GLAD SAD")
 Named = collections.namedtuple("Named", "top_word score mood")
 Data = dataclasses.make_dataclass("Data", ["top_word", "score", "mood"])
-MODULES = (datetime, itertools, pa, pd)
+MODULES = (asyncio, datetime, decimal, itertools, pa, pd)
 
 
 def echo(value):
@@ -44,3 +48,32 @@ def top_words(texts):
 def apply(function):
     verdict = function(2, ("x", "y"))
     return [type(verdict).__name__, verdict["score"], verdict["topWord"]]
+
+
+def scale(shape, factor=1):
+    return {"area": shape["area"] * factor}
+
+
+def shift(*tensors):
+    for tensor in tensors:
+        tensor += 1
+
+
+class Keeper:
+    def __init__(self, tensor):
+        self.tensor = tensor
+
+    def last(self):
+        return float(self.tensor[-1])
+
+
+def spin(seconds):
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        pass
+
+
+def stubborn(attempts):
+    for _ in range(attempts):
+        with contextlib.suppress(Exception):
+            spin(1000)

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import gc
+from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import numpy as np
@@ -16,6 +17,7 @@ from test_values import returned
 import pyboof as pb
 
 ROWS = 21
+READER = "org.apache.arrow.vector.ipc.ArrowReader"
 kept = []
 
 
@@ -24,7 +26,7 @@ def keep(value):
 
 
 def reader_on(table):
-    return returned(table, java("org.apache.arrow.vector.ipc.ArrowReader"))
+    return returned(table, java(READER))
 
 
 def passed(table):
@@ -80,8 +82,14 @@ def as_java_writes_it(reader):
     return pa.ipc.open_stream(bytes(sink.toByteArray())).read_all()
 
 
+@pytest.fixture(scope="module")
+def workers():
+    with java("pyboof.PythonWorkers").start(1) as started:
+        yield started
+
+
 @pytest.mark.parametrize("name", columns())
-def test_every_type_and_slice_goes_to_java_and_back(name):
+def test_every_type_and_slice_goes_to_java_and_back(name, workers):
     whole = pa.record_batch({name: columns()[name]}, metadata={"a": "b"})
     parts = [whole, whole[8:], whole[5:16], whole[4:4], whole[20:]]
     table = pa.Table.from_batches(parts)
@@ -89,7 +97,11 @@ def test_every_type_and_slice_goes_to_java_and_back(name):
     def stream():
         return pa.RecordBatchReader.from_batches(whole.schema, parts)
 
-    for read in (as_java_writes_it, lambda reader: passed(reader).read_all()):
+    def through_worker(reader):
+        with workers.function("pyarrow:table").callAs(java(READER), reader) as echoed:
+            return passed(echoed).read_all()
+
+    for read in (as_java_writes_it, lambda reader: passed(reader).read_all(), through_worker):
         with reader_on(stream()) as reader:
             back = read(reader)
         back.validate(full=True)
@@ -143,16 +155,71 @@ def test_a_failure_in_the_stream_reaches_java():
         pa.RecordBatchReader.from_batches(pa.schema({"x": "int64"}), batches())
     ) as reader:
         assert reader.loadNextBatch()
-        with pytest.raises(java("pyboof.PythonException"), match="gone"):
-            reader.loadNextBatch()
+        for _ in range(2):
+            with pytest.raises(java("pyboof.PythonException"), match="gone"):
+                reader.loadNextBatch()
 
 
 def test_what_arrow_java_would_misread_is_refused():
     narrow = pa.array([[decimal.Decimal(1)]], pa.list_(pa.decimal32(3, 0)))
     with pytest.raises(java("pyboof.PythonException"), match="Use decimal128"):
         reader_on(pa.table({"x": narrow}))
+    with pytest.raises(java("pyboof.PythonException"), match="children of one name"):
+        reader_on(pa.table({"x": pa.StructArray.from_arrays([[1], [2]], ["a", "a"])}))
     with pytest.raises(java("java.lang.ClassCastException"), match="a Python list"):
         reader_on([1])
+
+
+@pytest.mark.parametrize("page", [{"a": [2], "b": [1.0]}, {"b": [1.0], "a": [2.0]}, {"a": [2.0]}])
+def test_a_batch_must_have_its_streams_schema(page):
+    schema = pa.schema({"a": "float64", "b": "float64"})
+    with (
+        reader_on(pa.RecordBatchReader.from_batches(schema, [pa.record_batch(page)])) as reader,
+        pytest.raises(java("pyboof.PythonException"), match="the stream's schema"),
+    ):
+        reader.loadNextBatch()
+
+
+def test_arrow_javas_appender_reads_slices():
+    table = pa.table({"text": ["aa", "bb", "cc"], "list": [[1], [2, 3], [4]]})
+    with reader_on(table.to_reader(max_chunksize=2)) as reader:
+        root = reader.getVectorSchemaRoot()
+        with root.create(root.getSchema(), root.getVector(0).getAllocator()) as joined:
+            joined.allocateNew()
+            while reader.loadNextBatch():
+                java("org.apache.arrow.vector.util.VectorSchemaRootAppender").append(joined, root)
+            assert passed(joined).to_pydict() == table.to_pydict()
+
+
+def test_a_reader_that_refills_its_buffers_spoils_no_batch():
+    with java("org.apache.arrow.memory.RootAllocator")() as allocator:
+        with java("Refilling")(allocator, False) as reader:
+            assert passed(reader).read_all()["x"].to_pylist() == [1, 2, 3]
+        with java("Refilling")(allocator, True) as reader:
+            batches = passed(reader)
+            for _ in range(4):  # A stream that has failed never seems to have ended.
+                with pytest.raises(java("java.io.IOException"), match="columns have changed"):
+                    batches.read_next_batch()
+
+
+def test_no_thread_reads_ahead_once_the_call_is_over():
+    with (
+        java("org.apache.arrow.memory.RootAllocator")() as allocator,
+        java("Refilling")(allocator, False) as reader,
+        ThreadPoolExecutor(1) as pool,
+        pytest.raises(java("java.io.IOException"), match="has ended"),
+    ):
+        pool.submit(passed(reader).read_next_batch).result()
+
+
+def test_a_union_with_a_row_of_no_type_is_refused():
+    with java("org.apache.arrow.memory.RootAllocator")() as allocator:
+        vector = java("org.apache.arrow.vector.complex.UnionVector").empty("u", allocator)
+        vector.getWriter().writeFloat8(1.5)
+        with java("org.apache.arrow.vector.VectorSchemaRoot").of(vector) as made:
+            made.setRowCount(2)
+            with pytest.raises(java("pyboof.PythonException"), match="not a valid Arrow union"):
+                passed(made)
 
 
 @pytest.fixture

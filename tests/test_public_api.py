@@ -9,7 +9,7 @@ import pyboof
 from pyboof import nn
 
 JAVA_CLASSES = [
-    *("ArrowTensor", "ElementType", "Python", "PythonException"),
+    *("ArrowTensor", "ElementType", "Python", "PythonException", "PythonWorkers"),
     *("arrow.FixedShapeTensorType", "arrow.FixedShapeTensorVector"),
     *("arrow.TensorBatches", "arrow.TensorFiles", "arrow.TensorVectors"),
     "onnx.OnnxFunction",

@@ -27,8 +27,9 @@ def returned(value, *kind):
 
 
 @pytest.mark.parametrize("release", [17, 25])
-def test_values_of_every_kind(release):
-    assert run([*java(release), *classpath(), "Values"], **OWN).stdout == "passed\n"
+@pytest.mark.parametrize("way", ["-Dworkers=false", "-Dworkers=true"])
+def test_values_of_every_kind(release, way):
+    assert run([*java(release), way, *classpath(), "Values"], **OWN).stdout == "passed\n"
 
 
 CITIES = {"city": ["paris", "rome"], "total": [1.5, 2.5]}
@@ -63,6 +64,7 @@ def test_values_never_decide_the_type_of_a_result():
 
 FILES = {
     "python/shop/__init__.py": "",
+    "python/spaced/alone.py": "def ring(): return 7",
     "python/shop/data.txt": "stocked",
     "python/shop/till.py": (
         "import importlib.resources\n"
@@ -86,6 +88,7 @@ def test_modules_come_from_the_class_path(tmp_path, place):
     said = run(command, code=1, TMPDIR=str(scratch), **OWN).stderr
     assert 'shop/till.py", line 3, in ring\n    raise KeyError(importlib' in said
     assert "KeyError: 'stocked'" in said
+    assert run([*command[:-1], "spaced.alone:ring"], TMPDIR=str(scratch), **OWN).stdout == "7\n"
     assert list(scratch.iterdir()) == []
 
 

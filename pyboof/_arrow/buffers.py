@@ -39,6 +39,20 @@ def _array_from(words: Iterator[int], kind: Any, owner: object) -> Any:
     return pa.Array.from_buffers(kind, length, buffers, nulls, children=children or None)
 
 
+def checked_unions(batch: Any) -> Any:
+    """Arrow Java marks a null in a union with a type that does not exist, which crashes pyarrow."""
+    for field, column in zip(batch.schema, batch.columns, strict=True):
+        if any(map(pa.types.is_union, nested_types(field.type))):
+            try:
+                column.validate(full=True)
+            except pa.ArrowInvalid as error:
+                raise ValueError(
+                    f"column {field.name!r} is not a valid Arrow union: {error}. Set every row, "
+                    "and keep a null in one of the union's children."
+                ) from None
+    return batch
+
+
 def batch_from(words: list[int], schema: Any, owner: object) -> Any:
     """`owner` keeps the memory valid, and lives for as long as any of it is in use."""
     rows, *rest = words
@@ -48,11 +62,11 @@ def batch_from(words: list[int], schema: Any, owner: object) -> Any:
         if len(column) != rows:
             raise ValueError(
                 f"column {field.name!r} has {len(column)} values, but its VectorSchemaRoot has "
-                f"{rows} rows. Call setRowCount after filling the vectors."
+                f"{rows} rows. Call setRowCount after filling the vectors, and close them last."
             )
     if not columns:
         return pa.RecordBatch.from_struct_array(pa.nulls(rows, pa.struct([])).fill_null({}))
-    return pa.RecordBatch.from_arrays(columns, schema=schema)
+    return checked_unions(pa.RecordBatch.from_arrays(columns, schema=schema))
 
 
 @functools.lru_cache(maxsize=4)
@@ -77,6 +91,14 @@ def _bits(buffer: Any, array: Any) -> Any:
         return buffer.slice(array.offset // 8)
     bits = pa.Array.from_buffers(pa.bool_(), len(array), [None, buffer], offset=array.offset)
     return pc.and_(bits, bits).buffers()[1]  # The same bits, from the start of a byte.
+
+
+def _from_zero(offsets: Any, width: int, length: int) -> tuple[Any, int]:
+    """Offsets that start at 0, as Arrow Java's appenders assume, and where they did start."""
+    if offsets is None or offsets.size == 0:
+        return offsets, 0
+    numbers = np.frombuffer(offsets, f"i{width}", length + 1)
+    return (pa.py_buffer(numbers - numbers[0]) if numbers[0] else offsets), int(numbers[0])
 
 
 def _runs(array: Any) -> list[Any]:
@@ -115,13 +137,15 @@ def _parts(array: Any) -> tuple[list[Any], list[Any]]:
     if types.is_list_view(kind) or types.is_large_list_view(kind):
         return [valid, shifted(1, width), shifted(2, width)], [array.values]
     if types.is_nested(kind):
-        return [valid, shifted(1, width)], [array.values]
+        offsets, first = _from_zero(shifted(1, width), width, len(array))
+        return [valid, offsets], [array.values.slice(first)]
     if types.is_string_view(kind) or types.is_binary_view(kind):
         return [valid, shifted(1, 16), *given[2:]], []
     if types.is_boolean(kind):
         return [valid, None if given[1] is None else _bits(given[1], array)], []
     if kind.num_buffers == 3:
-        return [valid, shifted(1, width), given[2]], []
+        offsets, first = _from_zero(shifted(1, width), width, len(array))
+        return [valid, offsets, given[2].slice(first) if first else given[2]], []
     return [valid, shifted(1, kind.byte_width)], []
 
 

@@ -1,5 +1,6 @@
 """Takes tables and streams of record batches from any library."""
 
+import sys
 from typing import Any
 
 import pyarrow as pa
@@ -36,6 +37,33 @@ def batches_of(data: Any) -> Any:
     return None
 
 
+def indexed_table(data: Any) -> Any:
+    """A pandas frame as a table, and anything else as it is.
+
+    pyarrow keeps an index or not by whether its values are evenly spaced. Here an index is left out
+    only if it has no name and holds integers, which are taken to number the rows.
+    """
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(data, pandas.DataFrame):
+        return data
+    numbers_rows = data.index.names == [None] and data.index.dtype.kind in "iu"
+    return pa.Table.from_pandas(data, preserve_index=not numbers_rows)
+
+
+def next_batch(reader: Any) -> Any:
+    """None at the end. pyarrow does not check that a generator's batches have the schema."""
+    if (batch := next(reader, None)) is not None:
+        found, declared = (
+            [f"{field.name}: {field.type}" for field in each.schema] for each in (batch, reader)
+        )
+        if batch.schema.names != reader.schema.names or batch.schema.types != reader.schema.types:
+            raise ValueError(
+                f"a batch has the columns {found}, but its stream has {declared}. Give each batch "
+                "the stream's schema."
+            )
+    return batch
+
+
 def fields_of(data: Any) -> list[Any]:
     """The columns of a table, or the one field of a single column. No row is read."""
     if isinstance(data, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
@@ -51,7 +79,9 @@ def fields_of(data: Any) -> list[Any]:
 
 def rows_of(data: Any) -> list[Any]:
     """A dict for each row of a table, or the values of a single column."""
-    if (reader := batches_of(data)) is not None:
+    if (reader := batches_of(indexed_table(data))) is not None:
+        if len(set(names := reader.schema.names)) < len(names):
+            raise ValueError(f"a row cannot hold all of the columns {names}. Rename the repeats.")
         return [row for batch in reader for row in batch.to_pylist()]
     column = pa.chunked_array(data) if hasattr(data, "__arrow_c_stream__") else pa.array(data)
     return list(column.to_pylist())

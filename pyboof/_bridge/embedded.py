@@ -50,12 +50,12 @@ def report() -> None:
             sys.stdout.buffer.write(os.fsencode(f"pyboof.{name}={path}\n"))
 
 
-def serve_java() -> None:
+def serve_java(send_log: logs.Send | None = None) -> None:
     """Sets Python up as a guest, whose output mixes with Java's and whose modules lie nearby.
 
     This comes after the JVM's start, so that a nearby random.py cannot hide what that imports.
     """
-    logs.forward_to_java()
+    logs.forward_to_java(send_log)
     sys.path[:] = [os.getcwd(), *filter(None, sys.path)]
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

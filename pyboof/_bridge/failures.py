@@ -28,7 +28,7 @@ def _advice_on_libraries(text: str) -> str:
     )
 
 
-def _traceback_of(error: BaseException) -> str:
+def traceback_of(error: BaseException) -> str:
     text = "".join(traceback.format_exception(error))
     if len(text) > _MOST_CHARACTERS:
         text = f"{text[: _MOST_CHARACTERS // 2]}\n...\n{text[-_MOST_CHARACTERS // 2 :]}"
@@ -58,7 +58,9 @@ def to_exception(error: BaseException) -> Any:
     if isinstance(error, Relayed) and error.__cause__ is not None:
         error = error.__cause__
     outcomes = jpype.JClass("pyboof.internal.results.Outcomes")
-    failure = outcomes.exception(_traceback_of(error), type(error).__name__, _java_cause_of(error))
+    failure = jpype.JClass("pyboof.internal.access.Failures").of(
+        traceback_of(error), type(error).__name__, _java_cause_of(error)
+    )
     if not is_relayed:
         return failure
 

@@ -26,11 +26,19 @@ def set_at_import() -> None:
     )
 
 
+def set_for_values() -> None:
+    from pyboof._values import arguments, forms  # Slow to import.
+
+    _native.set_value_hooks(
+        plain_form=forms.PLAIN, content_form=forms.ANY, from_tagged=arguments.from_tagged
+    )
+
+
 def set_at_jvm_start() -> None:
     from pyboof._bridge import failures, results  # Slow to import.
     from pyboof._jvm.sharing import usage
-    from pyboof._values import arguments, forms
 
+    set_for_values()
     outgoing = jpype.JClass("pyboof.internal.handoff.Outgoing")
     incoming = jpype.JClass("pyboof.internal.handoff.Incoming")
     _native.set_jvm_hooks(
@@ -45,8 +53,5 @@ def set_at_jvm_start() -> None:
         to_exception=failures.to_exception,
         make_room=heap.make_room,
         report_memory=usage.report,
-        plain_form=forms.PLAIN,
-        content_form=forms.ANY,
-        from_tagged=arguments.from_tagged,
         descend=_descend,
     )

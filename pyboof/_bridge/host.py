@@ -1,28 +1,21 @@
 """What Python does for Java: the other end of Host.java."""
 
-import functools
-import importlib
-import inspect
-import pkgutil
 import shutil
 import sys
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import jpype
 
 from pyboof import _jvm
-from pyboof._bridge import modules
+from pyboof._bridge import lookup, modules
 from pyboof._core.dtypes import DTYPES
 from pyboof._create import tensor, zeros
 from pyboof._jvm import jpype_internals
 from pyboof._jvm.process import life
 from pyboof._jvm.sharing.handles import handle
 from pyboof._values import forms
-
-Function = Callable[..., Any]
 
 
 def _warn_of_copies() -> None:
@@ -34,36 +27,9 @@ def _warn_of_copies() -> None:
     )
 
 
-def _function(name: str) -> Any:
-    module, _, attribute = name.partition(":")
-    if not module or not attribute:
-        raise ValueError(f'{name!r} does not name a function. Write "module:name".')
-    modules.look_on_class_path(module)
-    function = pkgutil.resolve_name(name)
-    if not callable(function):
-        raise TypeError(f"{name} is a {type(function).__name__}, which cannot be called.")
-    return handle(function)
-
-
-def _with_keywords(function: Function, *names: str) -> Any:
-    def call(*arguments: Any) -> Any:
-        split = len(arguments) - len(names)
-        return function(*arguments[:split], **dict(zip(names, arguments[split:], strict=True)))
-
-    return handle(call)
-
-
-def _module(name: str) -> Any:
-    modules.look_on_class_path(name)
-    return handle(importlib.import_module(name))
-
-
-def _method(owner: object, may_be_self: bool, *names: str) -> str | bool | None:
-    """The name of the attribute to call for an interface's method, or True for the owner itself."""
-    if may_be_self and (inspect.isroutine(owner) or isinstance(owner, functools.partial)):
-        return True
-    found = (name for name in names if callable(getattr(owner, name, None)))
-    return next(found, True if may_be_self and callable(owner) else None)
+def _imported(kind: str, name: str) -> Any:
+    modules.look_on_class_path(name.partition(":")[0])
+    return handle(lookup.imported(kind, name))
 
 
 def _is_interpreter(choice: str) -> bool:
@@ -76,13 +42,12 @@ def _is_interpreter(choice: str) -> bool:
     )
 
 
-_SERVICES: dict[str, Function] = {
-    "function": _function,
+_SERVICES: dict[str, lookup.Function] = {
+    "import": _imported,
     "attribute": lambda owner, name: handle(getattr(owner, name)),
-    "with_keywords": _with_keywords,
-    "module": _module,
-    "method": _method,
-    "form": lambda rows: handle(forms.from_rows(rows)),
+    "with_keywords": lambda *arguments: handle(lookup.with_keywords(*arguments)),
+    "method": lookup.method,
+    "form": lambda description: handle(forms.described(bytes(description))),
     "warn_of_copies": _warn_of_copies,
     "allocate": lambda ordinal, shape: zeros(list(shape), DTYPES[ordinal]),
     "pin": lambda stock: _jvm.lend(tensor(stock, copy=False).to_numpy()).get(),

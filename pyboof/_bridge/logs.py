@@ -4,6 +4,7 @@ import functools
 import logging
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any, TextIO
 
 import jpype
@@ -18,26 +19,35 @@ _LEVELS = {
 }
 
 
+Send = Callable[[str, str, str], None]
+"""Takes the logger's name, the name of Java's level, and the text."""
+
+
+def _log_in_this_process(name: str, level: str, text: str) -> None:
+    if _native.is_closed():  # In a forked child, or at exit.
+        print(text, file=sys.stderr)
+    else:
+        jpype.JClass("pyboof.internal.host.Logs").log(name, level, text)
+
+
 class _ToJava(logging.Handler):
+    def __init__(self, send: Send) -> None:
+        super().__init__()
+        self._send = send
+
     def handle(self, record: logging.LogRecord) -> bool:
         """Takes no lock, since Java's logging has its own, and may call Python under them."""
         try:
             text = self.format(record).encode(errors="backslashreplace").decode()
-            if _native.is_closed():  # In a forked child, or at exit.
-                print(text, file=sys.stderr)
-                return True
-            name = next(
-                (name for least, name in _LEVELS.items() if record.levelno >= least), "TRACE"
-            )
-            level = jpype.JClass("java.lang.System$Logger$Level").valueOf(name)
-            jpype.JClass("pyboof.internal.host.Logs").log(record.name, level, text)
+            levels = (name for least, name in _LEVELS.items() if record.levelno >= least)
+            self._send(record.name, next(levels, "TRACE"), text)
         except Exception:
             self.handleError(record)
         return True
 
 
-def forward_to_java() -> None:
-    logging.lastResort = _ToJava()
+def forward_to_java(send: Send | None) -> None:
+    logging.lastResort = _ToJava(send or _log_in_this_process)
     configure, show = logging.basicConfig, warnings.showwarning
 
     @functools.wraps(configure)

@@ -1,13 +1,16 @@
 """Python modules under python/ on Java's class path. Modules.java is the other end."""
 
 import atexit
-import importlib
+import functools
 import os
 import shutil
 import sys
 import tempfile
+from typing import Any
 
 import jpype
+
+from pyboof._bridge import lookup
 
 
 def _remove(folder: str, process: int) -> None:
@@ -21,12 +24,12 @@ def _new_folder() -> str:
     return folder
 
 
+@functools.cache
+def _java_modules() -> Any:
+    return jpype.JClass("pyboof.internal.host.Modules")(_new_folder, None)
+
+
 def look_on_class_path(module: str) -> None:
-    """Adds the folders to the end of Python's path, so that no jar can hide an installed module."""
-    top = module.partition(".")[0]
-    if top in sys.modules or not top.isidentifier():
+    if module in sys.modules or not all(map(str.isidentifier, module.split("."))):
         return
-    folders = map(str, jpype.JClass("pyboof.internal.host.Modules").folders(top, _new_folder))
-    if new := [folder for folder in folders if folder not in sys.path]:
-        sys.path += new
-        importlib.invalidate_caches()
+    lookup.add_to_path(map(str, _java_modules().folders(module)))

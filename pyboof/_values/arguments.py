@@ -1,6 +1,7 @@
 """Makes Python's values of what Java has passed by value, where the native module does not."""
 
 import decimal
+import functools
 import uuid
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from pyboof._jvm.jpype_internals import JavaObject
 from pyboof._values import tags
 from pyboof._values.objects import JavaFunction
 
@@ -23,6 +25,8 @@ def _array(parts: list[Any]) -> Any:
 
 
 def _set(items: list[Any]) -> set[Any]:
+    if any(isinstance(item, dict | list | set) for item in items):
+        raise TypeError("a Python set cannot hold records, lists, sets or maps. Pass a List.")
     if len(made := set(items)) < len(items):
         raise ValueError("two items of a Java set are equal in Python. Use items of one type.")
     return made
@@ -31,7 +35,7 @@ def _set(items: list[Any]) -> set[Any]:
 def _table(table: Any) -> Any:
     from pyboof._values import tables  # Slow to import.
 
-    return tables.from_java(table)
+    return tables.from_source(table) if isinstance(table, JavaObject) else table  # As in a worker.
 
 
 _MAKERS: dict[int, Callable[[Any], object]] = {
@@ -48,8 +52,13 @@ _MAKERS: dict[int, Callable[[Any], object]] = {
     tags.SHARED_ARRAY: lambda shared: shared.to_numpy(),
     tags.TABLE: _table,
     tags.LAMBDA: JavaFunction,
+    tags.PARTIAL: lambda parts: functools.partial(parts[0], **parts[1]),
 }
 
 
 def from_tagged(tag: int, content: Any) -> object:
-    return _MAKERS[tag](content)
+    try:
+        return _MAKERS[tag](content)
+    except OverflowError as error:
+        error.add_note("Python's dates are in the years 1 to 9999. Pass null for an open end.")
+        raise

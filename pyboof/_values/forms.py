@@ -7,16 +7,17 @@ record, that of each component by name.
 
 import dataclasses
 import enum
-from collections.abc import Callable, Mapping, Sequence, Set, ValuesView
+from collections.abc import Callable, Coroutine, Generator, Mapping, Sequence, Set, ValuesView
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pyboof._jvm.jpype_internals import JavaArray, JavaObject
+from pyboof._jvm.native import _native
 from pyboof._tensor import Tensor
 from pyboof._values import scalars, tags, tensors
-from pyboof._values.objects import python_object
+from pyboof._values.sides import Batches, Cast, Kept
 from pyboof._values.tags import AS_IT_IS, SIDE, Tagged
 
 Form = list[Any]
@@ -59,6 +60,8 @@ def _fields(value: Any) -> dict[Any, Any] | None:
 def _any(value: Any, java_type: str) -> Tagged:
     """For an Object, where values cross by value."""
     if (single := scalars.tagged(value)) is not None:
+        if single[0] == tags.MISFIT:
+            raise ValueError(f"Java has nothing that can hold {value!r}. Convert it in Python.")
         return single
     if isinstance(value, set | frozenset):
         return tags.SET, list(value)
@@ -67,7 +70,7 @@ def _any(value: Any, java_type: str) -> Tagged:
 
 def _scalar(value: Any, _: str) -> Tagged:
     if getattr(value, "shape", None) == () and not isinstance(value, np.generic | JavaObject):
-        value = np.asarray(value)[()]
+        value = np.asanyarray(value)[()]
     return scalars.tagged(value) or tags.misfit(value)
 
 
@@ -110,7 +113,10 @@ def _array(value: Any, java_type: str) -> Tagged:
     if isinstance(value, bytes | bytearray) and java_type == "byte[]":
         return AS_IT_IS, bytes(value)
     is_numpy = isinstance(getattr(value, "dtype", None), np.dtype)
-    if not ((is_numpy or hasattr(value, "__dlpack__")) and tensors.is_tensor_like(value)):
+    # NumPy would take an Arrow column's nulls for NaN, and its lists for objects.
+    has_more = tensors.is_arrow(value) and (getattr(value, "null_count", 0) or rank > 1)
+    is_plain = is_numpy or (hasattr(value, "__dlpack__") and not has_more)
+    if not (is_plain and tensors.is_tensor_like(value)):
         return _sequence(value, java_type)
     array, dtypes = np.asarray(value), tensors.dtypes_of(f"{primitive}[]")
     if array.ndim != rank:
@@ -118,7 +124,7 @@ def _array(value: Any, java_type: str) -> Tagged:
     if not tensors.keeps_values(array, dtypes):
         return _sequence(array, java_type)
     if rank == 1 and primitive != "char":
-        return SIDE, tensors.cast(tensors.tensor_of(array), java_type)
+        return SIDE, Cast(tensors.tensor_of(array), java_type)
     return tags.ARRAY, [primitive, array.shape, array.astype(dtypes[0], copy=False).tobytes()]
 
 
@@ -131,7 +137,7 @@ def _mapping(value: Any, _: str) -> Tagged:
 
 def _tensor(value: Any, java_type: str, *, rounds: bool = False) -> Tagged:
     if java_type == "pyboof.Python":
-        return SIDE, python_object(value)
+        return SIDE, Kept(value)
     if value is None:
         return AS_IT_IS, None
     try:
@@ -147,11 +153,21 @@ def _tensor(value: Any, java_type: str, *, rounds: bool = False) -> Tagged:
             raise OverflowError(
                 f"the result holds {extreme}, which {dtypes[0]} cannot. Ask for {fix}."
             )
-    return SIDE, tensors.cast(values, java_type)
+    return SIDE, Cast(values, java_type)
+
+
+def _void(value: Any, _: str) -> Tagged:
+    if isinstance(value, Coroutine | Generator):
+        value.close()
+        raise TypeError(
+            f"the function returned a {type(value).__name__}, which nothing would run. Run it in a "
+            "plain function, as with asyncio.run."
+        )
+    return AS_IT_IS, None
 
 
 def _object(value: Any, _: str) -> Tagged:
-    return (AS_IT_IS, None) if value is None else (SIDE, python_object(value))
+    return (AS_IT_IS, None) if value is None else (SIDE, Kept(value))
 
 
 def _table(value: Any, _: str) -> Tagged:
@@ -159,14 +175,15 @@ def _table(value: Any, _: str) -> Tagged:
 
     if isinstance(value, JavaObject):
         return SIDE, value
-    stream = tables.to_java(value)
-    return tags.misfit(value) if stream is None else (SIDE, python_object(stream))
+    reader = tables.reader_for_java(value)
+    return tags.misfit(value) if reader is None else (SIDE, Batches(reader))
 
 
 _FORMS: dict[str, tuple[int, Callable[[Any, str], Tagged]]] = {
     "plain": (_SCALARS | _LISTS | _DICTS | _ARGUMENTS, _plain),
     "any": (_SCALARS | _LISTS | _DICTS | _BYTES | _ARGUMENTS, _any),
-    "void": (_SCALARS, lambda *_: (AS_IT_IS, None)),
+    "void": (_SCALARS, _void),
+    "ignored": (_SCALARS, lambda *_: (AS_IT_IS, None)),
     "scalar": (_SCALARS, _scalar),
     "enum": (_SCALARS, _enum),
     "sequence": (_SCALARS | _LISTS, _sequence),
@@ -189,11 +206,12 @@ def _form(name: str, java_type: str) -> Form:
 
 
 PLAIN, ANY = _form("plain", "java.lang.Object"), _form("any", "java.lang.Object")
-_SCALAR, _IGNORED = _form("scalar", "java.lang.Object"), _form("void", "void")
+_SCALAR, _IGNORED = _form("scalar", "java.lang.Object"), _form("ignored", "void")
 
 
-def from_rows(rows: list[Any]) -> Form:
+def described(description: bytes) -> Form:
     """The first of the forms that Conversion.describe lists."""
+    rows = _native.decode(description, ())
 
     def past_optionals(number: int) -> int:
         name, _, parts = rows[number]

@@ -33,10 +33,12 @@ def _numpy_time(value: Any) -> Tagged:
     if np.isnat(value):
         return tags.AS_IT_IS, None
     is_span = isinstance(value, np.timedelta64)
-    if np.datetime_data(value.dtype)[0] != "ns":
+    unit, count = np.datetime_data(value.dtype)
+    if unit != "ns":
         item = value.item()
         return tags.misfit(value) if isinstance(item, int) else tagged(item) or tags.misfit(value)
-    return tags.DURATION if is_span else tags.LOCAL_TIME, divmod(int(value.astype(np.int64)), 10**9)
+    nanoseconds = int(value.astype(np.int64)) * count
+    return tags.DURATION if is_span else tags.LOCAL_TIME, divmod(nanoseconds, 10**9)
 
 
 def _time(value: date | timedelta) -> Tagged:
@@ -67,7 +69,7 @@ def tagged(value: Any) -> Tagged | None:
         return tags.AS_IT_IS, str.__str__(value)
     if isinstance(value, bytes | bytearray):
         return tags.AS_IT_IS, bytes(value)
-    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' two kinds of nothing.
+    if type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):  # Other kinds of nothing.
         return tags.AS_IT_IS, None
     if isinstance(value, date | timedelta):
         return _time(value)

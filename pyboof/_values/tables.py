@@ -1,8 +1,7 @@
-"""Arrow tables between the languages. ArrowTables.java and PythonReader.java are the other ends."""
+"""Arrow tables between the languages. LentTable.java and PythonReader.java are the other ends."""
 
 import functools
 import itertools
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,17 +10,15 @@ import pyarrow as pa
 from pyboof import _jvm
 from pyboof._arrow import buffers, streams
 
-READER = "org.apache.arrow.vector.ipc.ArrowReader"
-
 
 @functools.cache
 def _java_tables() -> Any:
     return _jvm.java_class("pyboof.internal.values.Tables").instance()
 
 
-def _next_batch(table: Any, schema: Any) -> Any:
+def _next_batch(source: Any, schema: Any) -> Any:
     _jvm.runtime()
-    if (batch := _java_tables().next(table)) is None:
+    if (batch := source.next()) is None:
         return None
     release = batch.release()
     return buffers.batch_from(
@@ -29,18 +26,19 @@ def _next_batch(table: Any, schema: Any) -> Any:
     )
 
 
-def from_java(table: Any) -> Any:
+def from_source(source: Any) -> Any:
     """A RecordBatch for a VectorSchemaRoot, and a RecordBatchReader for an ArrowReader."""
-    schema = pa.ipc.read_schema(pa.py_buffer(bytes(_java_tables().schemaOf(table))))
-    if not any(kind.__name__ == READER for kind in type(table).__mro__):
-        return _next_batch(table, schema)
+    schema = pa.ipc.read_schema(pa.py_buffer(bytes(source.schema())))
+    if not source.isStream():
+        return _next_batch(source, schema)
+    # Not a generator, which would seem to have ended after a failure.
+    return pa.RecordBatchReader.from_batches(
+        schema, iter(lambda: _next_batch(source, schema), None)
+    )
 
-    def batches() -> Iterator[Any]:
-        while (batch := _next_batch(table, schema)) is not None:
-            yield batch
-            del batch  # Or it would stay until the next has been read.
 
-    return pa.RecordBatchReader.from_batches(schema, batches())
+def from_java(table: Any) -> Any:
+    return from_source(_java_tables().open(table))
 
 
 class Stream:
@@ -55,7 +53,7 @@ class Stream:
         return bytes(self._schema.serialize())
 
     def next(self) -> dict[str, Any] | None:
-        if (batch := next(self._reader, None)) is None:
+        if (batch := streams.next_batch(self._reader)) is None:
             return None
         number = next(self._numbers)
         words, self._lent[number] = buffers.describe(batch)
@@ -73,6 +71,11 @@ class Stream:
 def _check_types(schema: Any) -> None:
     for field in schema:
         for kind in buffers.nested_types(field.type):
+            if len({kind.field(i).name for i in range(kind.num_fields)}) < kind.num_fields:
+                raise TypeError(
+                    f"column {field.name!r} holds {kind}, whose children of one name Arrow Java "
+                    "would merge. Rename them."
+                )
             is_narrow = pa.types.is_decimal(kind) and kind.bit_width < 128
             if is_narrow or (pa.types.is_union(kind) and kind.mode == "sparse"):
                 fix = "decimal128" if is_narrow else "a struct or a dense union"
@@ -81,9 +84,9 @@ def _check_types(schema: Any) -> None:
                 )
 
 
-def to_java(value: Any) -> Stream | None:
-    """None if the value is no table."""
-    if (reader := streams.batches_of(value)) is None:
+def reader_for_java(value: Any) -> Any:
+    """A RecordBatchReader, or None if the value is no table."""
+    if (reader := streams.batches_of(streams.indexed_table(value))) is None:
         return None
     _check_types(reader.schema)
-    return Stream(reader)
+    return reader

@@ -1,16 +1,12 @@
-"""Turns a result into one of Java's tensors or primitive arrays."""
+"""Finds out whether a result fits one of Java's tensors or primitive arrays."""
 
-import contextlib
 from collections.abc import Sized
 from typing import Any
 
-import jpype
 import numpy as np
 
-from pyboof import _jvm
 from pyboof._core.dtypes import STOCK_CLASSES, Array, DType
 from pyboof._create import tensor
-from pyboof._jvm.sharing import kinds
 from pyboof._tensor import Tensor
 from pyboof._values import tags
 
@@ -39,7 +35,7 @@ def _is_one_tensor_column(value: Any) -> bool:
     names = getattr(value, "columns", None) if hasattr(value, "dtypes") else None
     if isinstance(names, Sized) and (len(names) != 1 or "object" in map(str, value.dtypes)):
         return False
-    fields = streams.fields_of(value)
+    fields = streams.fields_of(streams.indexed_table(value))
     return len(fields) == 1 and columns.is_meant_as_tensor(fields[0])
 
 
@@ -66,8 +62,12 @@ def is_tensor_like(value: Any) -> bool:
 
 def tensor_of(value: Any) -> Tensor:
     """As `tensor`, but it never takes one column of several, and its advice suits a Java caller."""
-    if is_arrow(value) and not hasattr(value, "dtype") and not is_tensor_like(value):
-        raise TypeError("it is a table with more than a tensor in it.")
+    if is_arrow(value) and not hasattr(value, "dtype"):
+        from pyboof._arrow import streams  # Slow to import.
+
+        if not is_tensor_like(value):
+            raise TypeError("it is a table with more than a tensor in it.")
+        value = streams.indexed_table(value)
     try:
         return tensor(value)
     except ValueError as error:
@@ -76,15 +76,6 @@ def tensor_of(value: Any) -> Tensor:
             "Python, a List or an ArrowReader."
         )
         raise
-
-
-def java_tensor(values: Tensor) -> Any:
-    """A stock tensor has no strides and no rank 0, so such a view is an ArrowTensor."""
-    if values._store.fits_stock_layers:
-        array = values._store.array
-        if not (array.ndim and array.flags.c_contiguous):
-            return _jvm.lend(values.to_numpy()).get()
-    return values.to_java()
 
 
 def dtypes_of(java_type: str) -> list[DType]:
@@ -114,36 +105,6 @@ def keeps_values(values: Array, dtypes: list[DType]) -> bool:
                 np.isinf(values.astype(wanted)) & np.isfinite(values)
             )
     is_whole = values.dtype.kind != "f" or bool(np.all(values == np.trunc(values)))
-    return is_whole and outside_range(values, dtypes) is None
-
-
-def _as_stock(values: Tensor, dtype: DType) -> Any:
-    values = values if values.ndim else values.reshape(1)
-    if values.dtype == dtype:
-        if values._store.fits_stock_layers and values.to_numpy().flags.c_contiguous:
-            return values
-        if (stock := kinds.stock_on_same_array(values.to_numpy())) is not None:
-            return stock
-    if _jvm.runtime().refusal is None:
-        return tensor(values, dtype, backend="jvm", copy=True)
-    stock = jpype.JClass(STOCK_CLASSES[dtype])(values.shape)
-    tensor(values, dtype).to_java().copyTo(stock)
-    return stock
-
-
-def _as_array(values: Tensor, java_type: str) -> Any:
-    kind, dtype = jpype.JClass(java_type), dtypes_of(java_type)[0]
-    with contextlib.suppress(TypeError):  # Unless it is all of such an array.
-        return kinds.view_as(values._store, kind)
-    flat = np.ascontiguousarray(values, dtype).reshape(-1)
-    return kind(flat.view("int8") if dtype == "uint8" else flat)
-
-
-def cast(values: Tensor, java_type: str) -> Any:
-    """A Java object of this type, or a Tensor that becomes one. It is shared where that can be."""
-    if java_type == "pyboof.ArrowTensor":
-        is_stock = values._store.fits_stock_layers
-        return _jvm.lend(values.to_numpy()).get() if is_stock else values.to_java()
-    if java_type in _STOCK_DTYPES:
-        return _as_stock(values, _STOCK_DTYPES[java_type])
-    return _as_array(values, java_type)
+    # Only a type of the same width can be meant as bits. Any other must fit Java's signed one.
+    signed = np.dtype(f"i{wanted.itemsize}") if len(dtypes) > 1 else wanted
+    return values.dtype in dtypes or (is_whole and outside_range(values, [signed]) is None)

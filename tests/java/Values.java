@@ -20,7 +20,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Random;
@@ -32,12 +31,15 @@ import java.util.function.IntUnaryOperator;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import pyboof.ArrowTensor;
+import pyboof.ElementType;
 import pyboof.Python;
 import pyboof.PythonException;
+import pyboof.PythonWorkers;
 
-/** Calls tests/by_value.py through interfaces, as an ordinary Java program. */
-public final class Values {
-    private static final Python MODULE = Python.module("by_value");
+/** Calls tests/by_value.py through interfaces: in this process, or with -Dworkers=true in a worker. */
+public final class Values extends Expect {
+    private static final PythonWorkers WORKERS = Boolean.getBoolean("workers") ? PythonWorkers.start(1) : null;
+    private static final Python MODULE = module("by_value");
     private static final Python ECHO = MODULE.attribute("echo").byValue();
     private static final Python EVAL = MODULE.attribute("evaluate");
 
@@ -87,6 +89,17 @@ public final class Values {
         }
     }
 
+    interface Shape {
+        double area();
+    }
+
+    record Square(double area) implements Shape {
+    }
+
+    interface Scaler {
+        Map<String, Double> scale(Shape shape);
+    }
+
     interface Lacking {
         Thread echo(int value);
 
@@ -96,6 +109,14 @@ public final class Values {
     }
 
     private Values() {
+    }
+
+    private static Python module(String name) {
+        return WORKERS == null ? Python.module(name) : WORKERS.module(name);
+    }
+
+    private static Python function(String name) {
+        return WORKERS == null ? Python.function(name) : WORKERS.function(name);
     }
 
     public static void main(String[] args) throws Exception {
@@ -110,26 +131,17 @@ public final class Values {
         misfits();
         interfaces();
         limits();
-        serializing();
+        tensors();
+        timeLimits();
+        if (WORKERS == null) {
+            javaObjects();
+            serializing();
+        } else {
+            refused(IllegalArgumentException.class, () -> ECHO.call(List.of(new StringBuilder())), "StringBuilder");
+            refused(IllegalArgumentException.class, () -> ECHO.call((Runnable) () -> { }), "a Java function");
+            WORKERS.close();
+        }
         System.out.println("passed");
-    }
-
-    private static void same(Object expected, Object actual) {
-        if (!Objects.deepEquals(expected, actual)) {
-            throw new AssertionError(Arrays.deepToString(new Object[] {expected, actual}));
-        }
-    }
-
-    private static void refused(Class<? extends Exception> type, Runnable action, String... naming) {
-        try {
-            action.run();
-        } catch (RuntimeException error) {
-            if (type.isInstance(error) && Arrays.stream(naming).allMatch(error.getMessage()::contains)) {
-                return;
-            }
-            throw error;
-        }
-        throw new AssertionError("nothing was thrown that names " + Arrays.toString(naming));
     }
 
     private static String text(Random random) {
@@ -168,7 +180,7 @@ public final class Values {
     }
 
     private static void whatPythonSees() {
-        Python repr = Python.function("builtins:repr").byValue();
+        Python repr = function("builtins:repr").byValue();
         same("[{'topWord': 'a', 'score': 1, 'mood': 'SAD'}, None, 'c', b'\\xff', ['x'], {2}]", repr.call(List.of(
                 new Verdict("a", 1, Mood.SAD), Optional.empty(), 'c', new byte[] {-1}, new String[] {"x"}, Set.of(2))));
         same("datetime.datetime(1970, 1, 1, 0, 0, 1, tzinfo=datetime.timezone.utc)",
@@ -177,11 +189,8 @@ public final class Values {
                 repr.call((Object) new int[][] {{1}, null, {}}));
         same(List.of(1.0, 3.0), MODULE.attribute("masked").byValue().call(List.of(1.0, 2.0, 3.0),
                 List.of(true, false, true)));
-        same("{'k': [1]}", Python.function("builtins:dict").keyword("k", List.of(1)).byValue().callAs(Python.class)
+        same("{'k': [1]}", function("builtins:dict").keyword("k", List.of(1)).byValue().callAs(Python.class)
                 .attribute("__repr__").call());
-        Object foreign = new StringBuilder();
-        same(true, ((List<?>) ECHO.call(List.of(foreign, MODULE))).get(0) == foreign);
-        same(true, Python.function("builtins:repr").callAs(String.class, List.of(1)).contains("java"));
     }
 
     private static void arrays() {
@@ -221,6 +230,13 @@ public final class Values {
                 typed.times("[pd.Timestamp(1001, tz='Asia/Tokyo'), pd.NaT]"));
         same(new LocalDateTime[] {LocalDateTime.ofEpochSecond(-1, 999_999_999, ZoneOffset.UTC)},
                 EVAL.callAs(LocalDateTime[].class, "np.array([-1], 'datetime64[ns]')"));
+        same(LocalDateTime.of(1970, 1, 1, 0, 0, 10), EVAL.callAs(LocalDateTime.class, "np.datetime64(10**9, '10ns')"));
+        same(new float[][] {{1, 2}}, EVAL.callAs(float[][].class, "pa.array([[1, 2]], pa.list_(pa.int8(), 2))"));
+        for (String keys : List.of("[1, 2, 3]", "[1, 2, 4]")) {
+            String frame = "pd.DataFrame({'k': " + keys + ", 'v': 0})";
+            same(Map.of("k", 1L, "v", 0L), EVAL.callAs(List.class, frame + ".set_index('k')").get(0));
+            same(Map.of("v", 0L), EVAL.callAs(List.class, frame + ".set_index('k').rename_axis(None)").get(0));
+        }
         typed.nothing("object()");
         for (String source : List.of("np.array(['a', 'b'])", "np.array(['a', 'b'], object)", "pd.Series(['a', 'b'])",
                 "pa.array(['a', 'b'])", "{'a': 1, 'b': 2}.keys()")) {
@@ -232,7 +248,6 @@ public final class Values {
         same(rare, ECHO.callAs(Rare.class, rare));
         same(Mood.SAD, ECHO.callAs(Mood.class, Mood.SAD));
         same(3, EVAL.callAs(int.class, "np.array(3)"));
-        same(true, EVAL.call("{1}") instanceof Python && EVAL.call("b'a'") instanceof ArrowTensor);
     }
 
     private static void misfits() {
@@ -254,6 +269,14 @@ public final class Values {
         refused(ClassCastException.class, () -> EVAL.callAs(String[].class, "'text'"), "\"text\"");
         refused(ClassCastException.class, () -> EVAL.callAs(List.class, "itertools.count()"), "a Python count");
         refused(ClassCastException.class, () -> EVAL.callAs(long.class, "2**63"), "9223372036854775808");
+        refused(ClassCastException.class, () -> EVAL.callAs(double.class, "np.ma.masked"), "null");
+        refused(ClassCastException.class, () -> typed.floats("pa.array([1, None])"), "null as result[1]");
+        refused(ClassCastException.class, () -> EVAL.callAs(short[][].class, "np.array([[40000]])"), "40000");
+        refused(PythonException.class, () -> EVAL.byValue().call("[decimal.Decimal('NaN')]"), "NaN");
+        refused(PythonException.class, () -> typed.nothing("asyncio.sleep(1)"), "coroutine");
+        refused(PythonException.class, () -> typed.verdicts("pa.table([[1], [2]], ['a', 'a'])"), "Rename");
+        refused(PythonException.class, () -> ECHO.call(LocalDate.MAX), "9999");
+        refused(PythonException.class, () -> ECHO.call(Set.of(new Square(1))), "Pass a List");
         refused(PythonException.class, () -> ECHO.call(Map.of(1, "a", 1.0, "b")), "two keys");
     }
 
@@ -261,20 +284,71 @@ public final class Values {
         Text text = MODULE.as(Text.class);
         same(new String[] {"b", "\u00e9"}, text.topWords(List.of("a b b", "\u00e9")));
         same("c", text.first("c d c"));
-        same(List.of("dict", 3L, "x"), text.apply((count, words) -> new Verdict(words.get(0), count + 1, Mood.SAD)));
+        same(Map.of("area", 20.0), MODULE.keyword("factor", 10).as(Scaler.class).scale(new Square(2)));
         same(true, text.equals(text) && !text.equals(MODULE.as(Text.class)) && text.toString().contains("by_value"));
         same(System.identityHashCode(text), text.hashCode());
-        same(3, Python.function("builtins:abs").as(IntUnaryOperator.class).andThen(n -> n + 1).applyAsInt(-2));
-        Function<String, Integer> length = String::length;
-        same(List.of("c", "bb"), Python.function("builtins:sorted").byValue().keyword("key", length)
-                .call(List.of("bb", "c")));
-        same(true, ECHO.call(length) == length);
-        refused(PythonException.class, () -> Python.function("operator:call").byValue().call(length), "takes 1");
+        same(3, function("builtins:abs").as(IntUnaryOperator.class).andThen(n -> n + 1).applyAsInt(-2));
         refused(IllegalArgumentException.class, () -> MODULE.as(Lacking.class),
                 "notThere or not_there", "java.lang.Thread", "java.io.File");
         refused(IllegalArgumentException.class, () -> MODULE.as(Supplier.class), "no function get");
         refused(IllegalArgumentException.class, () -> MODULE.as(String.class), "not an interface");
-        refused(PythonException.class, () -> Python.module("absent"), "absent");
+        refused(PythonException.class, () -> module("absent"), "absent");
+    }
+
+    private static void javaObjects() {
+        Object foreign = new StringBuilder();
+        same(true, ((List<?>) ECHO.call(List.of(foreign, MODULE))).get(0) == foreign);
+        same(true, function("builtins:repr").callAs(String.class, List.of(1)).contains("java"));
+        same(true, EVAL.call("{1}") instanceof Python && EVAL.call("b'a'") instanceof ArrowTensor);
+        Text text = MODULE.as(Text.class);
+        same(List.of("dict", 3L, "x"), text.apply((count, words) -> new Verdict(words.get(0), count + 1, Mood.SAD)));
+        Function<String, Integer> length = String::length;
+        same(List.of("c", "bb"), function("builtins:sorted").byValue().keyword("key", length)
+                .call(List.of("bb", "c")));
+        same(true, ECHO.call(length) == length);
+        refused(PythonException.class, () -> function("operator:call").byValue().call(length), "takes 1");
+    }
+
+    private static void tensors() {
+        Python shift = MODULE.attribute("shift").byValue();
+        for (int size : new int[] {8, 100_000}) {
+            Tensor_F32 stock = new Tensor_F32(size);
+            Arrays.setAll(new int[size], i -> (int) (stock.d[i] = i));
+            shift.call(stock.subtensor(0, new int[] {4}), stock);
+            same(new float[] {2, 3, 4, 5, 5}, Arrays.copyOf(stock.d, 5)); // The two overlap.
+            ArrowTensor matrix = ArrowTensor.allocate(ElementType.INT16, size, 3);
+            shift.call(matrix.select(1, 1));
+            shift.call(matrix.slice(0, 0, 2), matrix.select(1, 2));
+            refused(PythonException.class, () -> shift.call(matrix.select(1, 0), null), "TypeError");
+            System.gc();
+            same(List.of(2.0, 2.0, 2.0, 1.0), List.of(matrix.getDouble(1, 0), matrix.getDouble(1, 1),
+                    matrix.getDouble(1, 2), matrix.getDouble(size - 1, 1)));
+            Python kept = (Python) MODULE.attribute("Keeper").call(stock);
+            shift.call(new Tensor_F32(size));
+            same((double) size, kept.attribute("last").call());
+            String source = "np.arange(" + 2 * size + ").reshape(-1, 2).T";
+            same(3.0, ((ArrowTensor) EVAL.call(source)).getDouble(1, 1));
+            same(3f, EVAL.callAs(Tensor_F32.class, source).get(1, 1));
+            same(2.0, EVAL.callAs(double[].class, source)[1]);
+        }
+        same(new int[] {0, 3}, ((ArrowTensor) EVAL.call("np.zeros((0, 3))")).getShape());
+        same(0, ECHO.callAs(float[].class, (Object) new float[0]).length);
+        Python round = function("builtins:round").keyword("ndigits", 1);
+        same(0.3, function("operator:call").call(round, 0.26));
+    }
+
+    private static void timeLimits() {
+        Python spin = MODULE.attribute("spin");
+        failsWith("TimeoutError", () -> spin.timeout(Duration.ofMillis(200)).call(1000), "0.2 s", "in spin");
+        failsWith("TimeoutError", () -> MODULE.timeout(Duration.ofMillis(20)).attribute("stubborn").call(2));
+        same(1L, ECHO.timeout(Duration.ofDays(1L << 40)).call(1));
+        refused(IllegalArgumentException.class, () -> spin.timeout(Duration.ZERO), "PT0S");
+        // Native code runs past the limit, and returns without having seen the exception.
+        Python sleep = function("time:sleep").timeout(Duration.ofMillis(1));
+        for (int i = 0; i < 20; i++) {
+            failsWith("TimeoutError", () -> sleep.call(0.03));
+            same(null, spin.call(0.01));
+        }
     }
 
     private static void limits() {

@@ -39,6 +39,9 @@ def set_import_hooks(
 ) -> None:
     """See pyboof/_bridge/hooks.py."""
 
+def set_value_hooks(
+    *, plain_form: list[Any], content_form: list[Any], from_tagged: Callable[[int, Any], object]
+) -> None: ...
 def set_jvm_hooks(
     *,
     attach: Callable[[], object],
@@ -52,13 +55,20 @@ def set_jvm_hooks(
     to_exception: Callable[[BaseException], Any],
     make_room: Callable[[bool], None],
     report_memory: Callable[[tuple[int, bool]], None],
-    plain_form: list[Any],
-    content_form: list[Any],
-    from_tagged: Callable[[int, Any], object],
     descend: Callable[[int], object],
 ) -> None:
     """See pyboof/_bridge/hooks.py. From here on the module takes the JVM to be ready."""
 
+def decode(encoded: bytes, sides: tuple[Any, ...], /) -> Any:
+    """The value that Encoder.java has written. The bytes are trusted."""
+
+def encode(value: object, form: list[Any], /) -> tuple[bytes, list[Any] | None]:
+    """A value's bytes, and its sides if it has any."""
+
+def start_watcher(requests: int, replies: int, status: int, one: bytes, other: bytes, /) -> None:
+    """Takes a worker's two pipes, the address of its status words, and its pool's two folders."""
+
+def remove_watched_folders() -> None: ...
 def copy_under(array: Array, /) -> Held | None:
     """The ArgumentCopy.java that an ndarray lies in, if any."""
 

@@ -138,9 +138,8 @@ JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_copyTwice(
     }
 }
 
-JNIEXPORT jlong JNICALL Java_pyboof_internal_handoff_Native_equalBytes(
-    JNIEnv *env, jclass owner, jlong one_address, jlong other_address, jlong bytes) {
-    const char *one = (char *)(intptr_t)one_address, *other = (char *)(intptr_t)other_address;
+/* How many bytes are the same, in whole steps unless all are. */
+static jlong equal_bytes(const char *one, const char *other, jlong bytes) {
     for (jlong done = 0; done < bytes; done += COMPARED_BYTES) {
         if (memcmp(one + done, other + done, bytes - done < COMPARED_BYTES ? bytes - done : COMPARED_BYTES)) {
             return done;
@@ -154,8 +153,7 @@ JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_takeChanges(
     jint width) {
     char *now = (char *)(intptr_t)now_address, *before = (char *)(intptr_t)before_address;
     for (jlong done = 0; done < bytes;) {
-        done += Java_pyboof_internal_handoff_Native_equalBytes(env, owner, now_address + done,
-                                                               before_address + done, bytes - done);
+        done += equal_bytes(now + done, before + done, bytes - done);
         for (jlong end = done + COMPARED_BYTES; done < end && done < bytes; done += width) {
             if (memcmp(now + done, before + done, (size_t)width) != 0) {
                 memcpy(before + done, now + done, (size_t)width);

@@ -137,6 +137,7 @@ static jobject pack_exception(JNIEnv *env, jlong *answer) {
 
 typedef struct {
     JNIEnv *env;
+    jlong token; /* Not 0 if the call has a time limit. */
     PyObject *function, *form;
     const jlong *words;
     jobjectArray objects, originals;
@@ -247,7 +248,9 @@ static void run(void *pending) {
     Call *call = pending;
     PyObject *sides = unpack_all(call->env, call->words, call->objects, call->count);
     PyObject *arguments = sides != NULL && call->encoded != NULL ? decode_arguments(call, sides) : Py_XNewRef(sides);
-    PyObject *result = arguments == NULL ? NULL : PyObject_Call(call->function, arguments, NULL);
+    PyObject *result = arguments == NULL  ? NULL
+                       : call->token == 0 ? PyObject_Call(call->function, arguments, NULL)
+                                          : call_with_alarm(call->token, call->function, arguments);
     if (result == NULL || !pack_result(call, result, sides)) {
         call->result = pack_exception(call->env, call->answer);
     }
@@ -259,7 +262,7 @@ static void run(void *pending) {
 /* Leaves the answer's kind and value in the first two words, and returns its object, if any. */
 JNIEXPORT jobject JNICALL Java_pyboof_internal_handoff_Native_call(
     JNIEnv *env, jclass owner, jlong function, jlongArray words, jint word_count,
-    jobjectArray objects, jobjectArray originals, jint count, jbyteArray encoded, jlong form) {
+    jobjectArray objects, jobjectArray originals, jint count, jbyteArray encoded, jlong form, jlong token) {
     jlong few[64], *all = few;
     if (word_count > (jint)(sizeof few / sizeof *few)) {
         if ((all = (*env)->GetLongArrayElements(env, words, NULL)) == NULL) {
@@ -268,8 +271,8 @@ JNIEXPORT jobject JNICALL Java_pyboof_internal_handoff_Native_call(
     } else if (word_count > 0) {
         (*env)->GetLongArrayRegion(env, words, 0, word_count, few);
     }
-    Call call = {env, (PyObject *)(intptr_t)function, (PyObject *)(intptr_t)form, all, objects, originals,
-                 count, encoded, {0}, NULL};
+    Call call = {env, token, (PyObject *)(intptr_t)function, (PyObject *)(intptr_t)form, all, objects,
+                 originals, count, encoded, {0}, NULL};
     Entry entry = run_in_python(env, run, &call);
     if (entry != RAN) {
         call.answer[KIND] = entry == TOO_DEEP ? NO_STACK : NO_PYTHON;

@@ -83,17 +83,26 @@ static PyObject *set_import_hooks(PyObject *module, PyObject *arguments, PyObjec
     return PyDict_Copy(keywords) == NULL ? NULL : Py_NewRef(Py_None); /* The copy keeps them alive. */
 }
 
+static PyObject *set_value_hooks(PyObject *module, PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"plain_form", "content_form", "from_tagged", NULL};
+    Hooks given = hooks;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "$OOO", names, &given.plain_form,
+                                     &given.content_form, &given.from_tagged)) {
+        return NULL;
+    }
+    hooks = given;
+    return PyDict_Copy(keywords) == NULL ? NULL : Py_NewRef(Py_None);
+}
+
 static PyObject *set_jvm_hooks(PyObject *module, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"attach",       "give",         "keep",          "fetch",
                             "stock_tensor", "arrow_tensor", "new_array",     "to_java",
-                            "to_exception", "make_room",    "report_memory", "plain_form",
-                            "content_form", "from_tagged",  "descend",       NULL};
+                            "to_exception", "make_room",    "report_memory", "descend", NULL};
     Hooks given = hooks;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "$OOOOOOOOOOOOOOO", names, &given.attach,
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "$OOOOOOOOOOOO", names, &given.attach,
                                      &given.give, &given.keep, &given.fetch, &given.stock_tensor,
                                      &given.arrow_tensor, &given.new_array, &given.to_java,
                                      &given.to_exception, &given.make_room, &given.report_memory,
-                                     &given.plain_form, &given.content_form, &given.from_tagged,
                                      &given.descend)) {
         return NULL;
     }
@@ -103,6 +112,7 @@ static PyObject *set_jvm_hooks(PyObject *module, PyObject *arguments, PyObject *
 
 static PyMethodDef functions[] = {
     {"set_import_hooks", (PyCFunction)(void (*)(void))set_import_hooks, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"set_value_hooks", (PyCFunction)(void (*)(void))set_value_hooks, METH_VARARGS | METH_KEYWORDS, NULL},
     {"set_jvm_hooks", (PyCFunction)(void (*)(void))set_jvm_hooks, METH_VARARGS | METH_KEYWORDS, NULL},
     {NULL, NULL, 0, NULL},
 };
@@ -132,6 +142,8 @@ PyMODINIT_FUNC PyInit__native(void) {
         PyModule_AddFunctions(module, fork_functions) < 0 ||
         PyModule_AddFunctions(module, block_functions) < 0 ||
         PyModule_AddFunctions(module, view_functions) < 0 ||
+        PyModule_AddFunctions(module, value_functions) < 0 ||
+        PyModule_AddFunctions(module, watcher_functions) < 0 ||
         PyModule_AddFunctions(module, parcel_functions) < 0 ||
         PyModule_AddFunctions(module, loan_functions) < 0) {
         Py_XDECREF(module);

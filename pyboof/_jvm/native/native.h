@@ -37,10 +37,11 @@ typedef struct {
 typedef struct {
     /* These are set on import, */
     PyObject *require_jvm, *object_class, *array_class, *heap_store, *tensor_classes, *as_tensor;
+    /* these before any value crosses, in a worker too, */
+    PyObject *plain_form, *content_form, *from_tagged;
     /* and these once the JVM runs. */
     PyObject *attach, *give, *keep, *fetch, *stock_tensor, *arrow_tensor, *new_array;
-    PyObject *to_java, *to_exception, *make_room, *report_memory;
-    PyObject *plain_form, *content_form, *from_tagged, *descend;
+    PyObject *to_java, *to_exception, *make_room, *report_memory, *descend;
 } Hooks;
 extern Hooks hooks;
 
@@ -64,6 +65,9 @@ bool enter_python(PyGILState_STATE *state);
 bool begin_arrival(void);
 void end_arrival(void);
 extern PyMethodDef life_functions[];
+
+/* alarms.c */
+PyObject *call_with_alarm(jlong token, PyObject *function, PyObject *arguments);
 
 /* buffer.c */
 extern PyType_Spec buffer_spec;
@@ -129,6 +133,10 @@ long form_takes(PyObject *form);
 bool encode_value(Encoded *out, PyObject *value, PyObject *form); /* Free `out` whether it fails or not. */
 bool is_lone_side(const Encoded *encoded);
 void free_encoded(Encoded *encoded);
+extern PyMethodDef value_functions[];
+
+/* watcher.c */
+extern PyMethodDef watcher_functions[];
 
 /* signals.c */
 void unblock_sigquit(void);

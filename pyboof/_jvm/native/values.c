@@ -293,3 +293,27 @@ void free_encoded(Encoded *encoded) {
     PyMem_Free(encoded->bytes);
     Py_XDECREF(encoded->sides);
 }
+
+static PyObject *decode(PyObject *module, PyObject *arguments) {
+    PyObject *bytes, *sides;
+    if (!PyArg_ParseTuple(arguments, "SO!", &bytes, &PyTuple_Type, &sides)) {
+        return NULL;
+    }
+    return decode_value(PyBytes_AsString(bytes), sides);
+}
+
+static PyObject *encode(PyObject *module, PyObject *arguments) {
+    PyObject *value, *form, *pair = NULL;
+    Encoded out = {0};
+    if (PyArg_ParseTuple(arguments, "OO!", &value, &PyList_Type, &form) && encode_value(&out, value, form)) {
+        pair = Py_BuildValue("y#O", out.bytes, (Py_ssize_t)out.size, out.sides ? out.sides : Py_None);
+    }
+    free_encoded(&out);
+    return pair;
+}
+
+PyMethodDef value_functions[] = {
+    {"decode", decode, METH_VARARGS, NULL},
+    {"encode", encode, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};

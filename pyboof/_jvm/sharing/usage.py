@@ -20,19 +20,22 @@ def _gauge(name: str) -> Any:
     return getattr(jpype.JClass("pyboof.internal.pacing.Gauge"), name)
 
 
-def _allocated_bytes() -> int:
+def measure(*, only_if_cheap: bool = True) -> int | None:
+    """How many bytes Python's allocators hold, or None if it is too soon to look again."""
+    global _next_measure
+    if only_if_cheap and time.monotonic() < _next_measure:
+        return None
+    start = time.thread_time()
     allocated: int = _native.malloc_bytes() + pa.total_allocated_bytes()
-    return allocated + _BLOCK_BYTES * sys.getallocatedblocks()
+    allocated += _BLOCK_BYTES * sys.getallocatedblocks()
+    # Measuring takes longer in a larger process, and must stay a small part of the time.
+    _next_measure = time.monotonic() + 50 * (time.thread_time() - start)
+    return allocated
 
 
 def report(news: tuple[int, bool]) -> None:
     """Takes the bytes that only Java holds, and whether it also holds things of unknown size."""
-    global _next_measure
     lent_bytes, has_unknown_sizes = news
     _gauge("LENT").report(lent_bytes)
-    if has_unknown_sizes and time.monotonic() >= _next_measure:
-        start = time.thread_time()
-        allocated = _allocated_bytes()
-        # Measuring takes longer in a larger process, and must stay a small part of the time.
-        _next_measure = time.monotonic() + 50 * (time.thread_time() - start)
+    if has_unknown_sizes and (allocated := measure()) is not None:
         _gauge("ALLOCATED").report(allocated)

@@ -4,18 +4,22 @@ import deepboof.Tensor;
 import java.io.NotSerializableException;
 import java.io.Serializable;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import pyboof.internal.handoff.Handle;
+import java.util.concurrent.TimeUnit;
 import pyboof.internal.handoff.Request;
 import pyboof.internal.host.Embedding;
 import pyboof.internal.host.Expected;
-import pyboof.internal.host.Host;
+import pyboof.internal.host.Local;
+import pyboof.internal.host.Target;
 import pyboof.internal.values.Conversions;
 import pyboof.internal.values.Encoder;
 import pyboof.internal.values.Lambda;
+import pyboof.internal.values.Tables;
 
 /**
  * A Python function or other object, which any Java thread can use. It is immutable, and keeps the
@@ -32,26 +36,29 @@ import pyboof.internal.values.Lambda;
 public final class Python implements Serializable {
     private static final long serialVersionUID = 1L;
 
-    private final transient Handle object;
+    private final transient Target object;
     private final transient String description;
     /** How to get the object again in another process, or null if it has no name. */
     private final transient Recipe recipe;
     private final transient boolean isByValue;
+    /** The time limit of each call, or 0 for none. */
+    private final transient long limitNanos;
     private final transient Map<String, Object> keywords;
     /** What is called: the object, or a wrapper that takes the keywords' values as its last arguments. */
-    private final transient Handle callee;
+    private final transient Target callee;
 
     /** Only pyboof's own code calls this, through pyboof.internal.access. */
-    private Python(Handle object, String description) {
-        this(object, description, null, false, Map.of(), object);
+    private Python(Target object, String description) {
+        this(object, description, null, object.isRemote(), 0, Map.of(), object);
     }
 
-    private Python(Handle object, String description, Recipe recipe, boolean isByValue, Map<String, Object> keywords,
-            Handle callee) {
+    private Python(Target object, String description, Recipe recipe, boolean isByValue, long limitNanos,
+            Map<String, Object> keywords, Target callee) {
         this.object = object;
         this.description = description;
         this.recipe = recipe;
         this.isByValue = isByValue;
+        this.limitNanos = limitNanos;
         this.keywords = keywords;
         this.callee = callee;
     }
@@ -92,9 +99,8 @@ public final class Python implements Serializable {
     }
 
     private static Python imported(String kind, String name) {
-        Embedding.ensureStarted();
-        Handle found = handleFrom(kind, name);
-        return new Python(found, "Python." + kind + "(" + name + ")", new Recipe(kind, name), false, Map.of(), found);
+        Target found = Local.imported(kind, name);
+        return new Python(found, "Python." + kind + "(" + name + ")", new Recipe(kind, name), false, 0, Map.of(), found);
     }
 
     /**
@@ -121,7 +127,23 @@ public final class Python implements Serializable {
      * @return the same function, taking its arguments by value, as do its attributes; this one stays as it is
      */
     public Python byValue() {
-        return new Python(object, description, recipe, true, keywords, callee);
+        return new Python(object, description, recipe, true, limitNanos, keywords, callee);
+    }
+
+    /**
+     * Limits the time of each call. One that passes it is a {@link PythonException} of type {@code TimeoutError}. That
+     * is raised inside the Python code, which cannot stop native code. A worker that does not stop is killed.
+     *
+     * @param limit the longest that a call may take, with any wait for a worker
+     * @return the same object with this limit, which its attributes and interfaces have too; this one stays as it is
+     * @throws IllegalArgumentException if the limit is not positive
+     */
+    public Python timeout(Duration limit) {
+        if (Objects.requireNonNull(limit, "the time limit is null").isNegative() || limit.isZero()) {
+            throw new IllegalArgumentException("the time limit is " + limit + ". Give a positive one.");
+        }
+        long nanos = Math.min(TimeUnit.NANOSECONDS.convert(limit), Long.MAX_VALUE / 4);
+        return new Python(object, description, recipe, isByValue, nanos, keywords, callee);
     }
 
     /**
@@ -133,9 +155,9 @@ public final class Python implements Serializable {
      */
     public Python attribute(String name) {
         Objects.requireNonNull(name, "the attribute's name is null");
-        Handle found = handleFrom("attribute", object, name);
+        Target found = object.attribute(name);
         return new Python(found, description + "." + name, recipe == null ? null : recipe.then(name), isByValue,
-                Map.of(), found);
+                limitNanos, Map.of(), found);
     }
 
     /**
@@ -148,8 +170,8 @@ public final class Python implements Serializable {
     public Python keyword(String name, Object value) {
         Map<String, Object> all = new LinkedHashMap<>(keywords);
         all.put(Objects.requireNonNull(name, "the keyword is null"), value);
-        Handle wrapper = handleFrom("with_keywords", joined(new Object[] {object}, all.keySet().toArray()));
-        return new Python(object, description, recipe, isByValue, all, wrapper);
+        Target wrapper = object.withKeywords(List.copyOf(all.keySet()));
+        return new Python(object, description, recipe, isByValue, limitNanos, all, wrapper);
     }
 
     /**
@@ -163,7 +185,7 @@ public final class Python implements Serializable {
      * @throws PythonException if the function raises
      */
     public Object call(Object... args) {
-        return isByValue ? callAs(Object.class, args) : Host.call(callee, request(args, false, null), null, true);
+        return isByValue ? callAs(Object.class, args) : callee.call(request(args, null), null, limitNanos);
     }
 
     /**
@@ -188,27 +210,30 @@ public final class Python implements Serializable {
 
     /** For the arguments that are declared as functions, {@code lambdas} says what each takes. It may be null. */
     Object invoke(Expected expected, Object[] arguments, Lambda.Signature[] lambdas, String resultsName) {
-        Object result = Host.call(callee, request(arguments, isByValue, lambdas), expected.form(), true);
+        Object result = callee.call(request(arguments, lambdas), expected, limitNanos);
         return expected.conversion().apply(result, this, resultsName);
     }
 
-    private Request request(Object[] given, boolean byValue, Lambda.Signature[] lambdas) {
+    private Request request(Object[] given, Lambda.Signature[] lambdas) {
         Object[] positional = given == null ? new Object[] {null} : given;
-        Object[] originals = joined(positional, keywords.values().toArray());
+        Object[] originals = keywords.isEmpty() ? positional : joined(positional, keywords.values().toArray());
         byte[] encoded = null;
-        if (byValue && (lambdas != null || !crossAsTheyAre(originals))) {
-            Encoder encoder = new Encoder();
+        if (isByValue && (lambdas != null || object.isRemote() || !crossAsTheyAre(originals))) {
+            Encoder encoder = object.isRemote() ? new Encoder(Python::partsIfBound) : new Encoder();
             encoded = encoder.arguments(originals, lambdas);
             originals = encoder.sides();
         }
-        Object[] sides = originals.clone();
+        Object[] sides = Arrays.copyOf(originals, originals.length, Object[].class);
         for (int i = 0; i < sides.length; i++) {
             if (sides[i] instanceof Python python) {
-                sides[i] = python.keywords.isEmpty() ? python.object : python.withKeywordsBound();
+                Object side = object.sideFor(python.object);
+                sides[i] = python.keywords.isEmpty() ? side : object.sideFor(python.withKeywordsBound());
             } else if (sides[i] instanceof Lambda lambda) {
                 sides[i] = new Callback(lambda);
             } else if (sides[i] instanceof Encoder.SharedArray shared) {
                 originals[i] = shared.array();
+            } else if (sides[i] instanceof Encoder.Table table && !object.isRemote()) {
+                sides[i] = Tables.instance().open(table.table());
             }
         }
         return new Request(encoded, sides, originals);
@@ -228,21 +253,30 @@ public final class Python implements Serializable {
 
     /** The attribute that has the first of these names and can be called, or this object itself, or else null. */
     Python method(boolean mayBeSelf, String name, String otherName) {
-        Object found = Host.serve("method", object, mayBeSelf, name, otherName);
-        return found == null ? null : (found instanceof String known ? attribute(known) : this).byValue();
+        Object found = object.method(mayBeSelf, name, otherName);
+        if (!(found instanceof String known)) {
+            return found == null ? null : byValue();
+        }
+        Python method = attribute(known);
+        for (Map.Entry<String, Object> keyword : keywords.entrySet()) {
+            method = method.keyword(keyword.getKey(), keyword.getValue());
+        }
+        return method.byValue();
     }
 
-    /** This function as Python code sees it when it is passed as an argument. */
-    private Handle withKeywordsBound() {
+    /** Null unless the value is a function with keywords. */
+    private static List<Object> partsIfBound(Object value) {
+        return value instanceof Python python && !python.keywords.isEmpty()
+                ? List.of(new Python(python.object, python.description), python.keywords) : null;
+    }
+
+    /** This function as Python code in this process sees it when it is passed as an argument. */
+    private Target withKeywordsBound() {
         Python partial = isByValue ? function("functools:partial").byValue() : function("functools:partial");
         for (Map.Entry<String, Object> entry : keywords.entrySet()) {
             partial = partial.keyword(entry.getKey(), entry.getValue());
         }
-        return partial.callAs(Python.class, object).object;
-    }
-
-    private static Handle handleFrom(String service, Object... arguments) {
-        return (Handle) Host.serve(service, arguments);
+        return partial.callAs(Python.class, new Python(object, description)).object;
     }
 
     private static Object[] joined(Object[] first, Object[] second) {
@@ -258,10 +292,11 @@ public final class Python implements Serializable {
      */
     private Object writeReplace() throws NotSerializableException {
         if (recipe == null) {
-            throw new NotSerializableException(description + " lives in this process's Python, and has no name to "
-                    + "import it by in another. Make it in a module, and use Python.module or Python.function.");
+            throw new NotSerializableException(description + (object.isRemote() ? " belongs to this process's workers."
+                    : " lives in this process's Python, and has no name to import it by in another.")
+                    + " Make it in a module, and use Python.module or Python.function.");
         }
-        return recipe.with(isByValue, keywords);
+        return recipe.with(isByValue, limitNanos, keywords);
     }
 
     @Override

@@ -1,6 +1,7 @@
 package pyboof;
 
 import java.io.Serializable;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -13,22 +14,23 @@ import java.util.Map;
  * @param name what was imported
  * @param attributes the attributes that were then looked up, one within another
  * @param isByValue whether it takes its arguments by value
+ * @param limitNanos its time limit, or 0
  * @param keywords its bound keywords
  */
-record Recipe(String kind, String name, List<String> attributes, boolean isByValue, Map<String, Object> keywords)
-        implements Serializable {
+record Recipe(String kind, String name, List<String> attributes, boolean isByValue, long limitNanos,
+        Map<String, Object> keywords) implements Serializable {
     Recipe(String kind, String name) {
-        this(kind, name, List.of(), false, Map.of());
+        this(kind, name, List.of(), false, 0, Map.of());
     }
 
     Recipe then(String attribute) {
         List<String> all = new ArrayList<>(attributes);
         all.add(attribute);
-        return new Recipe(kind, name, all, isByValue, keywords);
+        return new Recipe(kind, name, all, isByValue, limitNanos, keywords);
     }
 
-    Recipe with(boolean byValue, Map<String, Object> bound) {
-        return new Recipe(kind, name, attributes, byValue, new LinkedHashMap<>(bound));
+    Recipe with(boolean byValue, long limit, Map<String, Object> bound) {
+        return new Recipe(kind, name, attributes, byValue, limit, new LinkedHashMap<>(bound));
     }
 
     private Object readResolve() {
@@ -39,6 +41,7 @@ record Recipe(String kind, String name, List<String> attributes, boolean isByVal
         for (Map.Entry<String, Object> keyword : keywords.entrySet()) {
             python = python.keyword(keyword.getKey(), keyword.getValue());
         }
+        python = limitNanos == 0 ? python : python.timeout(Duration.ofNanos(limitNanos));
         return isByValue ? python.byValue() : python;
     }
 }

@@ -1,43 +1,48 @@
 package pyboof.arrow;
 
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.HashSet;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.WritableByteChannel;
 import java.util.List;
-import java.util.stream.LongStream;
-import org.apache.arrow.memory.ArrowBuf;
-import org.apache.arrow.memory.ReferenceManager;
+import java.util.function.Supplier;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
-import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
+import org.apache.arrow.vector.ipc.ArrowStreamWriter;
+import org.apache.arrow.vector.types.pojo.ExtensionTypeRegistry;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
-import org.apache.arrow.vector.util.DictionaryUtility;
 import pyboof.Python;
 import pyboof.internal.values.Tables;
 
-/**
- * Shows Arrow Java's tables to Python, on their own buffers.
- *
- * <p>Arrow's C data interface does the same job, but Arrow Java's exporter and importer read or make every validity
- * bitmap, so their time grows with the batch. They also call the JVM from wherever Python drops a batch, which hangs in
- * a forked child.
- */
+/** The way from the rest of pyboof, which cannot mention Arrow Java, to its tables. */
 final class ArrowTables implements Tables {
+    /** It is never closed, since a tensor that was made from a vector may outlive its reader. */
+    static final BufferAllocator ALLOCATOR = new RootAllocator();
+
     @Override
-    public byte[] schemaOf(Object table) throws IOException {
-        VectorSchemaRoot root = rootOf(table);
-        List<Field> fields = new ArrayList<>();
-        for (FieldVector vector : root.getFieldVectors()) {
-            if (!(table instanceof ArrowReader)) {
-                requireNoDictionary(vector.getField());
-            }
-            // The vector's own field, since writing to a list or a struct can add children that the root's lacks.
-            fields.add(DictionaryUtility.toMessageFormat(vector.getField(), dictionariesOf(table), new HashSet<>()));
+    public Source open(Object table) {
+        try {
+            return new LentTable(table);
+        } catch (IOException error) {
+            throw new UncheckedIOException(error);
         }
-        return new Schema(fields, root.getSchema().getCustomMetadata()).serializeAsMessage();
+    }
+
+    static VectorSchemaRoot rootOf(Object table) throws IOException {
+        if (table instanceof ArrowReader reader) {
+            return reader.getVectorSchemaRoot();
+        }
+        fieldsOf((VectorSchemaRoot) table).forEach(ArrowTables::requireNoDictionary);
+        return (VectorSchemaRoot) table;
+    }
+
+    /** The vectors' own, since writing to a list or a struct can add children that the root's schema lacks. */
+    static List<Field> fieldsOf(VectorSchemaRoot root) {
+        return root.getFieldVectors().stream().map(FieldVector::getField).toList();
     }
 
     private static void requireNoDictionary(Field field) {
@@ -48,50 +53,46 @@ final class ArrowTables implements Tables {
         field.getChildren().forEach(ArrowTables::requireNoDictionary);
     }
 
-    private static VectorSchemaRoot rootOf(Object table) throws IOException {
-        return table instanceof ArrowReader reader ? reader.getVectorSchemaRoot() : (VectorSchemaRoot) table;
+    @Override
+    public boolean write(Object table, WritableByteChannel out) throws IOException {
+        VectorSchemaRoot given = rootOf(table);
+        ArrowReader reader = table instanceof ArrowReader stream ? stream : null;
+        VectorSchemaRoot root = reader != null ? given : new VectorSchemaRoot(
+                new Schema(fieldsOf(given), given.getSchema().getCustomMetadata()), given.getFieldVectors(),
+                given.getRowCount());
+        try (ArrowStreamWriter writer = new ArrowStreamWriter(root, reader, out)) {
+            List<Field> fields = fieldsOf(root);
+            for (boolean isFirst = true; reader == null ? isFirst : reader.loadNextBatch(); isFirst = false) {
+                requireFields(fields, root);
+                writer.writeBatch();
+            }
+            writer.end();
+        }
+        return reader != null;
     }
 
-    private static DictionaryProvider dictionariesOf(Object table) {
-        return table instanceof ArrowReader reader ? reader : new DictionaryProvider.MapDictionaryProvider();
+    static void requireFields(List<Field> declared, VectorSchemaRoot root) throws IOException {
+        if (!declared.equals(fieldsOf(root))) {
+            throw new IOException("this reader's columns have changed to " + fieldsOf(root) + " in the middle of the "
+                    + "stream. Declare every child in its schema.");
+        }
     }
 
     @Override
-    public Batch next(Object table) throws IOException {
-        if (table instanceof ArrowReader reader && !reader.loadNextBatch()) {
-            return null;
-        }
-        VectorSchemaRoot root = rootOf(table);
-        LongStream.Builder words = LongStream.builder().add(root.getRowCount());
-        List<ReferenceManager> owners = new ArrayList<>();
-        for (FieldVector vector : root.getFieldVectors()) {
-            describe(vector, dictionariesOf(table), words, owners);
-        }
-        owners.forEach(ReferenceManager::retain);
-        return new Batch(words.build().toArray(), () -> owners.forEach(ReferenceManager::release));
-    }
-
-    private static void describe(FieldVector vector, DictionaryProvider dictionaries, LongStream.Builder words,
-            List<ReferenceManager> owners) {
-        List<ArrowBuf> buffers = vector.getFieldBuffers();
-        words.add(vector.getValueCount()).add(-1).add(buffers.size());
-        for (ArrowBuf buffer : buffers) {
-            words.add(buffer.memoryAddress()).add(buffer.capacity());
-            if (buffer.capacity() > 0) {
-                owners.add(buffer.getReferenceManager());
-            }
-        }
-        for (FieldVector child : vector.getChildrenFromFields()) {
-            describe(child, dictionaries, words, owners);
-        }
-        DictionaryEncoding encoding = vector.getField().getDictionary();
-        if (encoding != null) {
-            describe(dictionaries.lookup(encoding.getId()).getVector(), dictionaries, words, owners);
-        }
+    public Object reader(Supplier<ByteBuffer> pieces, Runnable close) {
+        registerTensorType();
+        return new WorkerReader(pieces, close);
     }
 
     @Override
     public Object reader(Object stream) {
+        registerTensorType();
         return new PythonReader((Python) stream);
+    }
+
+    private static void registerTensorType() {
+        if (ExtensionTypeRegistry.lookup("arrow.fixed_shape_tensor") == null) {
+            FixedShapeTensorType.register();
+        }
     }
 }

@@ -9,9 +9,7 @@ import java.util.List;
 import java.util.PrimitiveIterator;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.arrow.memory.ArrowBuf;
-import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.ForeignAllocation;
-import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -19,18 +17,14 @@ import org.apache.arrow.vector.ipc.ReadChannel;
 import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
 import org.apache.arrow.vector.ipc.message.MessageSerializer;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
-import org.apache.arrow.vector.types.pojo.ExtensionTypeRegistry;
 import org.apache.arrow.vector.types.pojo.Schema;
 import pyboof.Python;
 
 /** Reads a Stream from pyboof/_values/tables.py, batch by batch, on Python's own buffers. */
 final class PythonReader extends ArrowReader {
-    /** It is never closed, since a tensor that was made from a vector may outlive its reader. */
-    private static final BufferAllocator ALLOCATOR = new RootAllocator();
-
     private final Stream stream;
+    private final Loads loads = new Loads();
     private long bytesRead;
-    private boolean isClosed;
 
     private interface Stream {
         byte[] schema();
@@ -57,11 +51,11 @@ final class PythonReader extends ArrowReader {
 
         ArrowBuf buffer(long address, long size) {
             if (size == 0) {
-                return ALLOCATOR.getEmpty();
+                return ArrowTables.ALLOCATOR.getEmpty();
             }
             holders.incrementAndGet();
             bytesRead += size;
-            return ALLOCATOR.wrapForeignAllocation(new ForeignAllocation(size, address) {
+            return ArrowTables.ALLOCATOR.wrapForeignAllocation(new ForeignAllocation(size, address) {
                 @Override
                 protected void release0() {
                     letGo();
@@ -77,24 +71,22 @@ final class PythonReader extends ArrowReader {
     }
 
     PythonReader(Python stream) {
-        super(ALLOCATOR);
+        super(ArrowTables.ALLOCATOR);
         this.stream = stream.as(Stream.class);
     }
 
     @Override
     protected Schema readSchema() throws IOException {
-        if (ExtensionTypeRegistry.lookup("arrow.fixed_shape_tensor") == null) {
-            FixedShapeTensorType.register();
-        }
         var message = Channels.newChannel(new ByteArrayInputStream(stream.schema()));
         return MessageSerializer.deserializeSchema(new ReadChannel(message));
     }
 
     @Override
     public boolean loadNextBatch() throws IOException {
-        if (isClosed) {
-            throw new IOException("this reader is closed.");
-        }
+        return loads.run(this::load);
+    }
+
+    private boolean load() throws IOException {
         VectorSchemaRoot root = getVectorSchemaRoot();
         // Only lets go of the buffers. Setting the row count of a vector that has some may write to them.
         root.getFieldVectors().forEach(FieldVector::clear);
@@ -145,8 +137,13 @@ final class PythonReader extends ArrowReader {
     }
 
     @Override
+    public void close(boolean closesSource) throws IOException {
+        loads.close();
+        super.close(closesSource);
+    }
+
+    @Override
     protected void closeReadSource() {
-        isClosed = true;
         stream.close();
     }
 }

@@ -1,5 +1,8 @@
 package pyboof.internal;
 
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /** The background threads that pyboof makes or relies on. */
@@ -7,6 +10,7 @@ public final class Threads {
     /** The stack that Python code counts on. Any of these threads may come to run some. */
     public static final long STACK_BYTES = 8 << 20;
     private static final long RETRY_NANOS = 100_000_000;
+    private static final long IDLE_SECONDS = 5;
 
     private Threads() {
     }
@@ -32,6 +36,42 @@ public final class Threads {
             }
         }
         thread.getThreadGroup().uncaughtException(thread, failure);
+    }
+
+    /** Waits for something, and tells whether it has come. */
+    public interface Wait {
+        boolean run() throws InterruptedException;
+    }
+
+    /** Begins a short wait again at each interrupt, and leaves the thread interrupted afterwards. */
+    public static boolean despiteInterrupts(Wait wait) {
+        for (boolean wasInterrupted = false;; wasInterrupted = true) {
+            try {
+                boolean hasCome = wait.run();
+                if (wasInterrupted) {
+                    Thread.currentThread().interrupt();
+                }
+                return hasCome;
+            } catch (InterruptedException later) {
+                continue;
+            }
+        }
+    }
+
+    public static boolean endsWithin(Thread thread, long millis) {
+        return despiteInterrupts(() -> {
+            thread.join(millis);
+            return !thread.isAlive();
+        });
+    }
+
+    /** Its one thread ends when nothing is scheduled. */
+    public static ScheduledExecutorService timer(String name) {
+        ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1, task -> daemon(name, task));
+        timer.setRemoveOnCancelPolicy(true);
+        timer.setKeepAliveTime(IDLE_SECONDS, TimeUnit.SECONDS);
+        timer.allowCoreThreadTimeOut(true);
+        return timer;
     }
 
     /** A daemon that keeps nothing of the thread that happened to make it, such as an application's loader. */

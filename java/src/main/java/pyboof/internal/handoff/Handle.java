@@ -31,9 +31,10 @@ public final class Handle {
      *
      * @param request what to pass
      * @param form the form from pyboof/_values/forms.py that the result is to have, or null for that of Python.call
+     * @param token what {@link Native#strike} is to know the call by, or 0
      * @param beforeCopying run first, if an argument is a tensor that this JVM cannot share
      */
-    public Object call(Request request, Handle form, Runnable beforeCopying) {
+    public Object call(Request request, Handle form, long token, Runnable beforeCopying) {
         Parcel[] parcels = new Parcel[request.sides().length];
         boolean needsCopies = false;
         for (int i = 0; i < parcels.length; i++) {
@@ -42,12 +43,12 @@ public final class Handle {
         }
         try {
             if (!needsCopies) {
-                return call(parcels, request, form);
+                return call(parcels, request, form, token);
             }
             beforeCopying.run();
             try (ArgumentCopies copies = new ArgumentCopies()) {
                 copies.substitute(parcels);
-                return call(parcels, request, form);
+                return call(parcels, request, form, token);
             }
         } finally {
             // Python has only their addresses.
@@ -57,7 +58,7 @@ public final class Handle {
         }
     }
 
-    private Object call(Parcel[] parcels, Request request, Handle form) {
+    private Object call(Parcel[] parcels, Request request, Handle form, long token) {
         int wordCount = 0;
         for (Parcel parcel : parcels) {
             wordCount += parcel.words().length;
@@ -69,7 +70,7 @@ public final class Handle {
             objects[i] = parcels[i].object();
         }
         Object answer = Native.call(address, words, wordCount, objects, request.originals(), objects.length,
-                request.encoded(), form == null ? 0 : form.address);
+                request.encoded(), form == null ? 0 : form.address, token);
         return unpack(words, answer, request.originals());
     }
 

@@ -1,13 +1,10 @@
 package pyboof.internal.handoff;
 
-import java.nio.ByteBuffer;
-import java.nio.IntBuffer;
-import java.nio.LongBuffer;
 import pyboof.ElementType;
+import pyboof.internal.memory.Changes;
 
 /**
- * A copy in native memory of a range of a primitive array. Other threads may be writing to the array meanwhile, so
- * only the elements that were changed in the copy go back. A second copy is kept, to tell which those are.
+ * A copy in native memory of a range of a primitive array, whose {@link Changes} go back.
  *
  * <p>Writing back is done in Java, since C can write scattered elements only while it holds off every collection. On the
  * JVMs that need copies, that makes other threads fail with OutOfMemoryError.
@@ -20,9 +17,7 @@ import pyboof.ElementType;
  * @param before what the copy held when it was filled
  */
 record Mirror(Object array, int start, int length, ElementType type, Block work, Block before) {
-    /** From each change on, this much is compared element by element, since changes seldom come alone. */
-    private static final int LEAST_STRETCH = 256;
-    private static final int LONGEST_STRETCH = 1 << 20;
+    private static final int PIECE_BYTES = 1 << 20;
 
     void fill() {
         Native.copyTwice(array, type.ordinal(), start, length, work.data(), before.data());
@@ -47,101 +42,14 @@ record Mirror(Object array, int start, int length, ElementType type, Block work,
     }
 
     private static void copy(Block from, Block to, long bytes) {
-        for (long done = 0; done < bytes; done += LONGEST_STRETCH) {
-            int count = (int) Math.min(LONGEST_STRETCH, bytes - done);
+        for (long done = 0; done < bytes; done += PIECE_BYTES) {
+            int count = (int) Math.min(PIECE_BYTES, bytes - done);
             to.memory.slice(done, count).put(from.memory.slice(done, count));
         }
     }
 
     /** This leaves {@code before} as it was, so it is the last step. */
     void writeBack() {
-        long bytes = (long) length * type.byteSize();
-        int stretch = LEAST_STRETCH;
-        for (long done = 0; done < bytes;) {
-            // Bits and not values are compared, since NaN differs from itself and -0.0 does not from 0.0.
-            long from = done + Native.equalBytes(work.data() + done, before.data() + done, bytes - done);
-            // Where the last stretch ran straight into another change, a longer one saves on searches.
-            stretch = from == done && done > 0 ? Math.min(2 * stretch, LONGEST_STRETCH) : LEAST_STRETCH;
-            int count = (int) Math.min(stretch, bytes - from);
-            if (count > 0) {
-                int first = start + (int) (from / type.byteSize());
-                merge(work.memory.slice(from, count), before.memory.slice(from, count), first);
-            }
-            done = from + count;
-        }
-    }
-
-    /** Writes each changed element of a stretch, which begins at index {@code first} of the array. */
-    private void merge(ByteBuffer now, ByteBuffer old, int first) {
-        if (array instanceof float[] values) {
-            merge(now.asIntBuffer(), old.asIntBuffer(), values, first);
-        } else if (array instanceof double[] values) {
-            merge(now.asLongBuffer(), old.asLongBuffer(), values, first);
-        } else if (array instanceof int[] values) {
-            merge(now.asIntBuffer(), old.asIntBuffer(), values, first);
-        } else if (array instanceof long[] values) {
-            merge(now.asLongBuffer(), old.asLongBuffer(), values, first);
-        } else if (array instanceof byte[] values) {
-            merge(now, old, values, first);
-        } else {
-            mergeRareType(now, old, first);
-        }
-    }
-
-    /** No stock tensor has these types. */
-    private void mergeRareType(ByteBuffer now, ByteBuffer old, int first) {
-        for (int i = 0, count = now.limit() / type.byteSize(); i < count; i++) {
-            if (array instanceof boolean[] values) {
-                if (now.get(i) != old.get(i)) {
-                    values[first + i] = now.get(i) != 0;
-                }
-            } else if (now.getShort(2 * i) != old.getShort(2 * i)) {
-                if (array instanceof short[] values) {
-                    values[first + i] = now.getShort(2 * i);
-                } else {
-                    ((char[]) array)[first + i] = now.getChar(2 * i);
-                }
-            }
-        }
-    }
-
-    private static void merge(IntBuffer now, IntBuffer old, float[] values, int first) {
-        for (int i = 0, count = now.limit(); i < count; i++) {
-            if (now.get(i) != old.get(i)) {
-                values[first + i] = Float.intBitsToFloat(now.get(i));
-            }
-        }
-    }
-
-    private static void merge(LongBuffer now, LongBuffer old, double[] values, int first) {
-        for (int i = 0, count = now.limit(); i < count; i++) {
-            if (now.get(i) != old.get(i)) {
-                values[first + i] = Double.longBitsToDouble(now.get(i));
-            }
-        }
-    }
-
-    private static void merge(IntBuffer now, IntBuffer old, int[] values, int first) {
-        for (int i = 0, count = now.limit(); i < count; i++) {
-            if (now.get(i) != old.get(i)) {
-                values[first + i] = now.get(i);
-            }
-        }
-    }
-
-    private static void merge(LongBuffer now, LongBuffer old, long[] values, int first) {
-        for (int i = 0, count = now.limit(); i < count; i++) {
-            if (now.get(i) != old.get(i)) {
-                values[first + i] = now.get(i);
-            }
-        }
-    }
-
-    private static void merge(ByteBuffer now, ByteBuffer old, byte[] values, int first) {
-        for (int i = 0, count = now.limit(); i < count; i++) {
-            if (now.get(i) != old.get(i)) {
-                values[first + i] = now.get(i);
-            }
-        }
+        new Changes(work.memory, 0, before.memory, 0, type.byteSize()).writeTo(array, start, length);
     }
 }

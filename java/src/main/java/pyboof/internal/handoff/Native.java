@@ -50,9 +50,6 @@ public final class Native {
     /** Copies a range of an array of this element type to two blocks' data, or to one if the other is 0. */
     static native void copyTwice(Object array, int typeOrdinal, int start, int length, long one, long other);
 
-    /** How many bytes at the two addresses are the same, in whole steps of 256 unless all are. */
-    static native long equalBytes(long one, long other, long bytes);
-
     /** Copies each element in which {@code now} differs from {@code before} to both that and {@code work}. */
     static native void takeChanges(long now, long before, long work, long bytes, int width);
 
@@ -62,7 +59,10 @@ public final class Native {
 
     /** Calls a Python object. The kind and value of the answer replace the first two words. */
     static native Object call(long function, long[] words, int wordCount, Object[] objects, Object[] originals,
-            int count, byte[] encoded, long form);
+            int count, byte[] encoded, long form, long token);
+
+    /** Has TimeoutError raised inside the call with this token. False if that is not running. */
+    public static native boolean strike(long token);
 
     /** Has the calls of JPype's proxy class go through the native module, to JPype's function at this address. */
     public static native void adoptProxies(Class<?> proxy, long address);

@@ -36,12 +36,12 @@ public final class Embedding {
 
     public static void ensureStarted() {
         if (!isRunning) {
-            startUnlessRunning(Interpreter::chosen);
+            startUnlessRunning(() -> Interpreter.chosen(true));
         }
     }
 
     public static void start(Path interpreter) {
-        if (startUnlessRunning(() -> Interpreter.probe(interpreter.toString()))) {
+        if (startUnlessRunning(() -> Interpreter.probe(interpreter.toString(), true))) {
             return;
         }
         if (!(Boolean) Host.serve("is_interpreter", interpreter.toString())) {

@@ -6,14 +6,10 @@ import pyboof.internal.handoff.Handle;
 import pyboof.internal.values.Conversion;
 import pyboof.internal.values.Conversions;
 import pyboof.internal.values.Declared;
+import pyboof.internal.values.Encoder;
 
-/**
- * The type that a result is to have.
- *
- * @param form Python's part of the work
- * @param conversion Java's part
- */
-public record Expected(Handle form, Conversion conversion) {
+/** The type that a result is to have. Python brings it into a form, and Java's conversion does the rest. */
+public final class Expected {
     /** The types that have been asked for. Each is kept on its class, and so keeps no application's loader alive. */
     private static final ClassValue<Map<Conversions.Use, Expected>> CLASSES = new ClassValue<>() {
         @Override
@@ -22,23 +18,40 @@ public record Expected(Handle form, Conversion conversion) {
         }
     };
 
+    private final Conversion conversion;
+    private final byte[] description;
+    private volatile Handle localForm;
+
+    private Expected(Declared type, Conversions.Use use) {
+        conversion = Conversions.to(type, use);
+        description = Encoder.plain(conversion.describe().toArray());
+    }
+
     /** Throws IllegalArgumentException if no result could ever have this type. */
     public static Expected of(Declared type, Conversions.Use use) {
-        return type.equals(Declared.of(type.raw())) ? of(type.raw(), use) : make(type, use);
+        return type.equals(Declared.of(type.raw())) ? of(type.raw(), use) : new Expected(type, use);
     }
 
     public static Expected of(Class<?> type, Conversions.Use use) {
         Map<Conversions.Use, Expected> known = CLASSES.get(type);
         Expected expected = known.get(use);
-        if (expected == null) {
-            expected = make(Declared.of(type), use); // It calls Python, so it must not be made under the map's lock.
-            known.put(use, expected);
-        }
-        return expected;
+        return expected != null ? expected : known.computeIfAbsent(use, absent -> new Expected(Declared.of(type), use));
     }
 
-    private static Expected make(Declared type, Conversions.Use use) {
-        Conversion conversion = Conversions.to(type, use);
-        return new Expected(Host.formOf(conversion), conversion);
+    public Conversion conversion() {
+        return conversion;
+    }
+
+    /** What Python needs in order to make the form, encoded. */
+    public byte[] description() {
+        return description;
+    }
+
+    /** The form, as the Python in this process has made it. */
+    Handle localForm() {
+        if (localForm == null) {
+            localForm = (Handle) Host.serve("form", new Handle.Unconverted(description));
+        }
+        return localForm;
     }
 }

@@ -12,8 +12,6 @@ import pyboof.internal.handoff.Handle;
 import pyboof.internal.handoff.Request;
 import pyboof.internal.memory.View;
 import pyboof.internal.pins.Pins;
-import pyboof.internal.values.Conversion;
-import pyboof.internal.values.Encoder;
 
 /** The Python interpreter in this process, if there is one. pyboof/_bridge/host.py is the other end. */
 public final class Host {
@@ -40,7 +38,7 @@ public final class Host {
         Object[] all = new Object[arguments.length + 1];
         all[0] = service;
         System.arraycopy(arguments, 0, all, 1, arguments.length);
-        return call(server, Request.of(all), null, false);
+        return call(server, Request.of(all), null, 0, false);
     }
 
     private static View serveView(String service, Object... arguments) {
@@ -55,17 +53,11 @@ public final class Host {
     }
 
     /** Calls a Python object for this thread, with copies of any tensors that cannot be shared. */
-    public static Object call(Handle callee, Request request, Handle form, boolean warnsOfCopies) {
+    public static Object call(Handle callee, Request request, Handle form, long token, boolean warnsOfCopies) {
         if (Companion.isNeeded()) {
-            return Companion.run(() -> call(callee, request, form, warnsOfCopies));
+            return Companion.run(() -> call(callee, request, form, token, warnsOfCopies));
         }
-        return callee.call(request, form, warnsOfCopies ? Host::warnOfCopies : NOTHING);
-    }
-
-    /** Has Python make the form that a conversion describes. */
-    public static Handle formOf(Conversion conversion) {
-        byte[] encoded = new Encoder().arguments(new Object[] {"form", conversion.describe()}, null);
-        return (Handle) call(server, new Request(encoded, new Object[0], new Object[0]), null, false);
+        return callee.call(request, form, token, warnsOfCopies ? Host::warnOfCopies : NOTHING);
     }
 
     private static void warnOfCopies() {

@@ -11,16 +11,18 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /**
- * A Python installation that has been found fit to run in this process. It is tried in a process of
- * its own first, since a Python that fails in this one can never be replaced.
+ * A Python installation that has the right pyboof. It is tried in a process of its own first, since a Python that fails
+ * in this one can never be replaced.
  *
+ * @param command what was run, which may be a script that wraps Python
  * @param executable its sys.executable
- * @param libpython its shared library
+ * @param libpython its shared library, or null if it has none
  * @param cppLibrary its own C++ library, or null if it uses the system's
  * @param joinLibrary pyboof's library that starts it
  * @param nativeModule pyboof's extension module
  */
-record Interpreter(String executable, String libpython, String cppLibrary, String joinLibrary, String nativeModule) {
+public record Interpreter(String command, String executable, String libpython, String cppLibrary, String joinLibrary,
+        String nativeModule) {
     private static final int PROBE_SECONDS = 120;
     private static final int SHOWN_CHARACTERS = 2000;
     /**
@@ -37,8 +39,16 @@ record Interpreter(String executable, String libpython, String cppLibrary, Strin
             report()
             """;
 
+    /** The executable for workers. With no choice, that is the Python in this process if there is one. */
+    public static String forWorkers(Path choice) {
+        if (choice == null && Host.isInstalled()) {
+            return (String) Host.serve("executable");
+        }
+        return (choice == null ? chosen(false) : probe(choice.toString(), false)).command;
+    }
+
     /** The Python that the user's settings name. The first setting that is present decides. */
-    static Interpreter chosen() {
+    static Interpreter chosen(boolean isForThisProcess) {
         String environment = System.getenv().getOrDefault("VIRTUAL_ENV", "");
         String[][] settings = {
             {"the property pyboof.python", System.getProperty("pyboof.python", "")},
@@ -47,19 +57,23 @@ record Interpreter(String executable, String libpython, String cppLibrary, Strin
         for (String[] setting : settings) {
             if (!setting[1].isEmpty()) {
                 try {
-                    return probe(setting[1]);
+                    return probe(setting[1], isForThisProcess);
                 } catch (IllegalStateException error) {
                     throw new IllegalStateException(
                             setting[0] + " chose this Python: " + error.getMessage(), error.getCause());
                 }
             }
         }
-        return probe("python3");
+        return probe("python3", isForThisProcess);
     }
 
-    static Interpreter probe(String choice) {
+    private static String commandOf(String choice) {
         boolean isFolder = choice.contains(File.separator) && Files.isDirectory(Path.of(choice));
-        String command = isFolder ? Path.of(choice, "bin", "python3").toString() : choice;
+        return isFolder ? Path.of(choice, "bin", "python3").toString() : choice;
+    }
+
+    static Interpreter probe(String choice, boolean isForThisProcess) {
+        String command = commandOf(choice);
         String output = outputOf(command);
         Map<String, String> facts = new HashMap<>();
         output.lines().filter(line -> line.startsWith("pyboof.") && line.contains("="))
@@ -91,14 +105,14 @@ record Interpreter(String executable, String libpython, String cppLibrary, Strin
             throw new IllegalStateException(
                     command + " cannot import pyboof. Install it again with: " + install + said);
         }
-        if (!facts.containsKey("libpython")) {
+        if (isForThisProcess && !facts.containsKey("libpython")) {
             String name = "libpython" + facts.get("python");
             throw new IllegalStateException(command + " has no shared " + name + ", which Java needs in order to load "
                     + "it. On Debian or Ubuntu, run: apt install " + name + ". Otherwise use a Python that was built "
                     + "with --enable-shared, or launch the program with: " + command + " -m pyboof run");
         }
-        return new Interpreter(facts.get("executable"), facts.get("libpython"), facts.get("cpp"), facts.get("join"),
-                facts.get("module"));
+        return new Interpreter(command, facts.get("executable"), facts.get("libpython"), facts.get("cpp"),
+                facts.get("join"), facts.get("module"));
     }
 
     private static String outputOf(String command) {

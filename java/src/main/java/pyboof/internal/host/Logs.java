@@ -5,7 +5,7 @@ public final class Logs {
     private Logs() {
     }
 
-    public static void log(String name, System.Logger.Level level, String text) {
-        System.getLogger(name).log(level, text);
+    public static void log(String name, String level, String text) {
+        System.getLogger(name).log(System.Logger.Level.valueOf(level), text);
     }
 }

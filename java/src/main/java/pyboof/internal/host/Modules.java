@@ -7,9 +7,10 @@ import java.net.URISyntaxException;
 import java.net.URL;
 import java.net.URLConnection;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -27,27 +28,33 @@ import java.util.jar.JarFile;
 public final class Modules {
     private static final String FOLDER = "python/";
     /** For the URL of each such folder, where its files are. */
-    private static final Map<String, Path> FOUND = new HashMap<>();
+    private final Map<String, Path> found = new HashMap<>();
+    private final Supplier<Object> scratch;
+    private final ClassLoader application;
 
-    private Modules() {
+    /** {@code scratch} makes a new folder to unpack into. The loader, which may be null, is always searched. */
+    public Modules(Supplier<Object> scratch, ClassLoader application) {
+        this.scratch = scratch;
+        this.application = application;
     }
 
-    /** Every such folder that this thread can see. {@code scratch} makes a new one to unpack into. */
-    public static synchronized List<String> folders(String module, Supplier<Object> scratch)
-            throws IOException, URISyntaxException {
+    /** Every such folder that this thread can see. */
+    public synchronized List<String> folders(String module) throws IOException {
         Set<String> folders = new LinkedHashSet<>();
-        List<ClassLoader> loaders = new ArrayList<>();
-        Collections.addAll(loaders, Thread.currentThread().getContextClassLoader(), Modules.class.getClassLoader());
-        loaders.removeIf(loader -> loader == null);
+        Set<ClassLoader> loaders = new LinkedHashSet<>(Arrays.asList(Thread.currentThread().getContextClassLoader(),
+                application, Modules.class.getClassLoader()));
+        loaders.remove(null);
+        String path = module.replace('.', '/');
         for (ClassLoader loader : loaders) {
             // Not every jar lists its folders, so this looks for the module's own file too.
-            for (String name : List.of("", module + ".py", module + "/__init__.py")) {
+            for (String name : List.of("", path + ".py", path + "/__init__.py")) {
                 for (URL url : Collections.list(loader.getResources(FOLDER + name))) {
                     String key = url.toString().replaceFirst("(/[^/]+){" + depth(name) + "}/?$", "");
-                    Path folder = FOUND.containsKey(key) ? FOUND.get(key) : locate(url, name, scratch);
-                    FOUND.put(key, folder);
-                    if (folder != null) {
-                        folders.add(folder.toString());
+                    if (!found.containsKey(key)) {
+                        found.put(key, locateOrWarn(url, name));
+                    }
+                    if (found.get(key) != null) {
+                        folders.add(found.get(key).toString());
                     }
                 }
             }
@@ -55,13 +62,23 @@ public final class Modules {
         return List.copyOf(folders);
     }
 
+    /** One entry of the class path must not stop the import of a module that lies elsewhere. */
+    private Path locateOrWarn(URL url, String name) throws IOException {
+        try {
+            return locate(url, name);
+        } catch (URISyntaxException | InvalidPathException error) {
+            System.getLogger("pyboof").log(System.Logger.Level.WARNING, "no module can be imported from " + url
+                    + ". Escape its URL, or run Java in a UTF-8 locale.", error);
+            return null;
+        }
+    }
+
     private static int depth(String name) {
         return name.isEmpty() ? 0 : name.split("/").length;
     }
 
     /** The URL is that of {@code name} in the folder. */
-    private static Path locate(URL url, String name, Supplier<Object> scratch)
-            throws IOException, URISyntaxException {
+    private Path locate(URL url, String name) throws IOException, URISyntaxException {
         if ("file".equals(url.getProtocol())) {
             Path folder = Path.of(url.toURI());
             for (int up = depth(name); up > 0; up--) {

@@ -53,6 +53,12 @@ public abstract class Kind {
         }
     }
 
+    /** Throws NoSuchElementException if no primitive array holds this type. */
+    public static Object newArray(ElementType type, int length) {
+        return Array.newInstance(ARRAYS.keySet().stream().filter(kind -> ARRAYS.get(kind) == type).findFirst()
+                .orElseThrow().getComponentType(), length);
+    }
+
     /** The size of a primitive array's elements, all together. */
     public static long bytesOf(Object array) {
         return (long) Array.getLength(array) * ARRAYS.get(array.getClass()).byteSize();

@@ -30,6 +30,7 @@ public final class Memory {
     private final boolean oneAddressRange;
     private Runnable giveBack;
     private Object javaArray;
+    private Object sharedFile;
     private boolean isAllocation;
 
     /** Takes over the windows. They lie in one address range only if one allocation backs them. */
@@ -153,6 +154,16 @@ public final class Memory {
     /** The pinned array that this memory is known to be in, or null. */
     public Object javaArray() {
         return javaArray;
+    }
+
+    /** Notes the file that workers can map in order to see this memory. Call it before making a tensor. */
+    public void setSharedFile(Object file) {
+        sharedFile = file;
+    }
+
+    /** That file, or null. */
+    public Object sharedFile() {
+        return sharedFile;
     }
 
     /** A native-order buffer of bytes that lie in one window. */

@@ -33,7 +33,7 @@ public final class HostLayer<T extends Tensor<T>> extends BaseFunction<T> {
 
     @Override
     public void _forward(T input, T output) {
-        Host.call(body, Request.of(type.cast(input), type.cast(output)), null, false);
+        Host.call(body, Request.of(type.cast(input), type.cast(output)), null, 0, false);
     }
 
     @Override

@@ -24,6 +24,10 @@ public final class Gauge {
     public static final Gauge LENT = new Gauge(Gauge::nativeAllowance, Waits.IF_BEHIND);
     /** All that Python's allocators hold, for objects whose size nobody can tell. */
     public static final Gauge ALLOCATED = new Gauge(Gauge::nativeAllowance, Waits.IF_BEHIND);
+    /** Files that are mapped to share with workers. */
+    public static final Gauge SHARED = new Gauge(Gauge::nativeAllowance, Waits.IF_BEHIND);
+    /** All that the allocators of workers hold, where they keep objects for Java. */
+    public static final Gauge WORKERS = new Gauge(Gauge::nativeAllowance, Waits.IF_BEHIND);
     /** The whole process, for all that the others miss. It also rises as Java uses its heap. loans.c reports it. */
     public static final Gauge RESIDENT = new Gauge(Gauge::nativeAllowance, Waits.NEVER);
 

@@ -5,23 +5,26 @@ import pyboof.Python;
 import pyboof.PythonException;
 import pyboof.internal.access.Private;
 import pyboof.internal.handoff.Handle;
+import pyboof.internal.host.Local;
+import pyboof.internal.host.Target;
 
-/** Called by results.py and failures.py in pyboof/_bridge. */
+/** Makes what a call gives or throws. Python calls this too. */
 public final class Outcomes {
-    private static final MethodHandle OBJECT = Private.constructor(Python.class, Handle.class, String.class);
-    private static final MethodHandle EXCEPTION =
-            Private.constructor(PythonException.class, String.class, String.class);
+    private static final MethodHandle OBJECT = Private.constructor(Python.class, Target.class, String.class);
 
     private Outcomes() {
     }
 
-    public static Python object(Handle handle, String description) throws Throwable {
-        return (Python) OBJECT.invokeExact(handle, description);
+    public static Python object(Handle handle, String description) {
+        return of(new Local(handle), description);
     }
 
-    public static PythonException exception(String traceback, String type, Throwable cause) throws Throwable {
-        PythonException error = (PythonException) EXCEPTION.invokeExact(traceback, type);
-        return cause == null ? error : (PythonException) error.initCause(cause);
+    public static Python of(Target target, String description) {
+        try {
+            return (Python) OBJECT.invokeExact(target, description);
+        } catch (Throwable thrown) {
+            throw Private.unchecked(thrown);
+        }
     }
 
     /** What the action throws, which shows Java nothing of Python's exception but for the suppressed one. */

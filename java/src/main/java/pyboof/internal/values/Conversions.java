@@ -72,6 +72,10 @@ public final class Conversions {
         return maker.of(type);
     }
 
+    public static boolean isPython(Object value) {
+        return value != null && PYTHON.equals(value.getClass().getName());
+    }
+
     /** A name as Python's own style spells it. */
     public static String snakeCase(String name) {
         String beforeEachWord = "(?<=[\\p{Ll}\\d])(?=\\p{Lu})|(?<=\\p{Lu})(?=\\p{Lu}\\p{Ll})";
@@ -145,7 +149,7 @@ public final class Conversions {
         if (Tables.READER.equals(raw.getName())) {
             Tables tables = Tables.instance();
             return scalar(made, "table", value -> raw.isInstance(value) ? value
-                    : PYTHON.equals(value.getClass().getName()) ? tables.reader(value) : null);
+                    : isPython(value) ? tables.reader(value) : null);
         }
         if (isTensor(raw) || PYTHON.equals(raw.getName())) {
             return checked(made, isTensor(raw) ? "tensor" : "object");

@@ -16,12 +16,21 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.UUID;
 
-/** Decodes a result into Java's own classes. {@link Tag} describes the format. */
+/**
+ * Decodes a result into Java's own classes. {@link Tag} describes the format. The bytes may come from a faulty worker.
+ * Damaged ones cause some RuntimeException, and no count is believed that the bytes do not bear out.
+ */
 public final class Decoder {
+    /** The content of a tag lies a few levels below the deepest value. Each set adds a level too. */
+    private static final int MOST_DEPTH = 2 * Tag.MOST_DEPTH + 8;
+    private static final int MOST_RESERVED = 4096;
+
     private final ByteBuffer in;
     private final Object[] sides;
+    private int depth;
 
     /** Stands for something that cannot have the declared type. {@link Conversion} reports it, with its place. */
     record Unfit(String description) {
@@ -33,12 +42,20 @@ public final class Decoder {
     }
 
     public static Object decode(byte[] bytes, Object[] sides) {
-        return new Decoder(bytes, sides).read();
+        Decoder decoder = new Decoder(bytes, sides);
+        Object value = decoder.read();
+        if (decoder.in.hasRemaining()) {
+            throw new IllegalArgumentException("there are bytes after the value.");
+        }
+        return value;
     }
 
     private Object read() {
+        if (++depth > MOST_DEPTH) {
+            throw new IllegalArgumentException("the value is nested too deeply.");
+        }
         byte tag = in.get();
-        return switch (tag) {
+        Object value = switch (tag) {
             case Tag.NONE -> null;
             case Tag.FALSE, Tag.TRUE -> tag == Tag.TRUE;
             case Tag.INTEGER -> in.getLong();
@@ -52,6 +69,8 @@ public final class Decoder {
             case Tag.ARRAY -> array();
             default -> tagged(tag, read());
         };
+        depth--;
+        return value;
     }
 
     private static Object tagged(byte tag, Object content) {
@@ -74,28 +93,32 @@ public final class Decoder {
         return Duration.ofSeconds((Long) ((List<?>) parts).get(0), (Long) ((List<?>) parts).get(1));
     }
 
+    private int count() {
+        return Objects.checkIndex(in.getInt(), in.remaining() + 1);
+    }
+
     private ByteBuffer run() {
-        int count = in.getInt();
+        int count = count();
         ByteBuffer run = in.slice(in.position(), count).order(ByteOrder.LITTLE_ENDIAN);
         in.position(in.position() + count);
         return run;
     }
 
     private String text() {
-        int count = in.getInt();
+        int count = count();
         in.position(in.position() + count);
         return new String(in.array(), in.position() - count, count, StandardCharsets.UTF_8);
     }
 
     private byte[] bytes() {
-        byte[] bytes = new byte[in.getInt()];
+        byte[] bytes = new byte[count()];
         in.get(bytes);
         return bytes;
     }
 
     private List<Object> list() {
-        int count = in.getInt();
-        List<Object> list = new ArrayList<>(count);
+        int count = count();
+        List<Object> list = new ArrayList<>(Math.min(count, MOST_RESERVED));
         for (int i = 0; i < count; i++) {
             list.add(read());
         }
@@ -103,8 +126,8 @@ public final class Decoder {
     }
 
     private Map<Object, Object> map() {
-        int count = in.getInt();
-        Map<Object, Object> map = new LinkedHashMap<>(count + count / 2);
+        int count = count();
+        Map<Object, Object> map = new LinkedHashMap<>(Math.min(count + count / 2, MOST_RESERVED));
         for (int i = 0; i < count; i++) {
             Object key = read();
             map.put(key, read());

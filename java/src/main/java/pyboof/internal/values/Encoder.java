@@ -24,6 +24,7 @@ import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Function;
 
 /** Encodes the arguments of one call by value. {@link Tag} describes the format. */
 public final class Encoder {
@@ -32,16 +33,35 @@ public final class Encoder {
     private final List<Object> sides = new ArrayList<>();
     private final List<Records> records = new ArrayList<>();
     private ByteBuffer out = ByteBuffer.allocate(256).order(ByteOrder.LITTLE_ENDIAN);
+    private final Function<Object, List<Object>> partials;
+
+    public Encoder() {
+        this(value -> null);
+    }
+
+    /** For a function that has keywords bound, {@code partials} gives the content of its tag, and otherwise null. */
+    public Encoder(Function<Object, List<Object>> partials) {
+        this.partials = partials;
+    }
+
+    /** The bytes of a list of values that has no sides. */
+    public static byte[] plain(Object... values) {
+        return new Encoder().arguments(values, null);
+    }
 
     /** A side that is a primitive array, whose elements Python is to see. */
     public record SharedArray(Object array) {
+    }
+
+    /** A side that is a VectorSchemaRoot or an ArrowReader. */
+    public record Table(Object table) {
     }
 
     /** For the arguments that are declared as functions, {@code declared} says what each takes. It may be null. */
     public byte[] arguments(Object[] arguments, Lambda.Signature[] declared) {
         counted(Tag.LIST, arguments.length);
         for (int i = 0; i < arguments.length; i++) {
-            if (declared != null && i < declared.length && declared[i] != null && arguments[i] != null) {
+            if (declared != null && i < declared.length && declared[i] != null && declared[i].takes(arguments[i])) {
                 side(Tag.LAMBDA, Lambda.of(arguments[i], declared[i]));
             } else {
                 write(arguments[i], 0);
@@ -121,7 +141,10 @@ public final class Encoder {
         } else if (value instanceof Duration time) {
             tagged(Tag.DURATION, List.of(time.getSeconds(), time.getNano()));
         } else if (Tables.isTable(value.getClass())) {
-            side(Tag.TABLE, value);
+            side(Tag.TABLE, new Table(value));
+        } else if (partials.apply(value) != null) {
+            room(1).put(Tag.PARTIAL);
+            write(partials.apply(value), depth);
         } else {
             Lambda lambda = Lambda.of(value, null);
             side(lambda == null ? Tag.SIDE : Tag.LAMBDA, lambda == null ? value : lambda);
@@ -151,15 +174,12 @@ public final class Encoder {
     }
 
     private void map(Map<?, ?> map, int depth) {
-        counted(Tag.MAP, 0);
-        int countAt = out.position() - Integer.BYTES;
-        int count = 0;
-        for (Map.Entry<?, ?> entry : map.entrySet()) {
-            write(entry.getKey(), depth);
-            write(entry.getValue(), depth);
-            count++;
+        Object[] entries = map.entrySet().toArray(); // Under its lock, if it has one.
+        counted(Tag.MAP, entries.length);
+        for (Object entry : entries) {
+            write(((Map.Entry<?, ?>) entry).getKey(), depth);
+            write(((Map.Entry<?, ?>) entry).getValue(), depth);
         }
-        out.putInt(countAt, count);
     }
 
     private void record(Object value, int depth) {

@@ -3,8 +3,10 @@ package pyboof.internal.values;
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import pyboof.internal.memory.PrimitiveArrays;
 
 /** Arrays of arrays of a primitive, such as {@code float[][]}, and their elements in row-major order. */
 final class Grids {
@@ -59,6 +61,9 @@ final class Grids {
     }
 
     static Object get(Class<?> primitive, int[] shape, ByteBuffer in) {
+        if (bytesOf(primitive, Arrays.stream(shape).boxed().toList()) != in.remaining()) {
+            throw new IllegalArgumentException("an array's shape does not fit its bytes.");
+        }
         Object array = Array.newInstance(primitive, shape);
         move(array, in, false);
         return array;
@@ -71,35 +76,12 @@ final class Grids {
             }
             return;
         }
-        int moved;
-        if (array instanceof float[] row) {
-            moved = (intoBytes ? bytes.asFloatBuffer().put(row) : bytes.asFloatBuffer().get(row)).position();
-        } else if (array instanceof double[] row) {
-            moved = (intoBytes ? bytes.asDoubleBuffer().put(row) : bytes.asDoubleBuffer().get(row)).position();
-        } else if (array instanceof int[] row) {
-            moved = (intoBytes ? bytes.asIntBuffer().put(row) : bytes.asIntBuffer().get(row)).position();
-        } else if (array instanceof long[] row) {
-            moved = (intoBytes ? bytes.asLongBuffer().put(row) : bytes.asLongBuffer().get(row)).position();
-        } else if (array instanceof short[] row) {
-            moved = (intoBytes ? bytes.asShortBuffer().put(row) : bytes.asShortBuffer().get(row)).position();
-        } else if (array instanceof char[] row) {
-            moved = (intoBytes ? bytes.asCharBuffer().put(row) : bytes.asCharBuffer().get(row)).position();
-        } else if (array instanceof byte[] row) {
-            moved = (intoBytes ? bytes.slice().put(row) : bytes.slice().get(row)).position();
+        int count = Array.getLength(array);
+        if (intoBytes) {
+            PrimitiveArrays.put(array, 0, count, bytes);
         } else {
-            moved = moveFlags((boolean[]) array, bytes.slice(), intoBytes);
+            PrimitiveArrays.get(bytes, array, 0, count);
         }
-        bytes.position(bytes.position() + moved * WIDTHS.get(array.getClass().getComponentType()));
-    }
-
-    private static int moveFlags(boolean[] row, ByteBuffer bytes, boolean intoBytes) {
-        for (int i = 0; i < row.length; i++) {
-            if (intoBytes) {
-                bytes.put((byte) (row[i] ? 1 : 0));
-            } else {
-                row[i] = bytes.get() != 0;
-            }
-        }
-        return row.length;
+        bytes.position(bytes.position() + count * WIDTHS.get(array.getClass().getComponentType()));
     }
 }

@@ -33,11 +33,17 @@ public record Lambda(Object target, Method method, List<Declared> parameters) {
         public static Signature of(Declared type) {
             // These have one method too, but what implements them is data.
             boolean isData = List.of(Iterable.class, Comparable.class, AutoCloseable.class).contains(type.raw());
-            if (isData || !type.isFunctional()) {
+            if (isData || type.raw().isSealed() || !type.isFunctional()) {
                 return null;
             }
             Method method = type.abstractMethods().get(0);
             return new Signature(method, Arrays.stream(method.getGenericParameterTypes()).map(type::member).toList());
+        }
+
+        /** A record is data, even if its interface happens to have one method. */
+        boolean takes(Object value) {
+            return value instanceof Record ? method.getDeclaringClass().isAnnotationPresent(FunctionalInterface.class)
+                    : value != null;
         }
     }
 

@@ -27,7 +27,7 @@ final class Misfit extends RuntimeException {
             return '"' + (text.length() > SHOWN_CHARACTERS ? text.substring(0, SHOWN_CHARACTERS) + "..." : text) + '"';
         }
         boolean speaksForItself = value == null || value instanceof Number || value instanceof Boolean
-                || Conversions.PYTHON.equals(value.getClass().getName());
+                || Conversions.isPython(value);
         return speaksForItself ? String.valueOf(value) : "a " + value.getClass().getTypeName();
     }
 

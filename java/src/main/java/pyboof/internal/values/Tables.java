@@ -1,6 +1,9 @@
 package pyboof.internal.values;
 
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.WritableByteChannel;
+import java.util.function.Supplier;
 
 /** Arrow Java's tables. That library is optional, so only the one implementation, in pyboof.arrow, mentions it. */
 public interface Tables {
@@ -14,6 +17,20 @@ public interface Tables {
      * @param release lets go of its memory
      */
     record Batch(long[] words, Runnable release) {
+    }
+
+    /** One of Java's tables, on its way to the Python in this process. */
+    interface Source {
+        /** As an IPC message. */
+        byte[] schema();
+
+        /** A root's batch, or a reader's next, which is null at its end. */
+        Batch next() throws IOException;
+
+        boolean isStream();
+
+        /** The caller may now close the reader, so from here on Python's own threads must not read ahead in it. */
+        void endCall();
     }
 
     static boolean isTable(Class<?> type) {
@@ -31,11 +48,14 @@ public interface Tables {
         }
     }
 
-    /** The schema of a VectorSchemaRoot or an ArrowReader, as an IPC message. */
-    byte[] schemaOf(Object table) throws IOException;
+    /** Takes a VectorSchemaRoot or an ArrowReader. */
+    Source open(Object table);
 
-    /** A root's batch, or a reader's next, which is null at its end. */
-    Batch next(Object table) throws IOException;
+    /** Writes all of a VectorSchemaRoot or an ArrowReader as an IPC stream. True if it was a reader. */
+    boolean write(Object table, WritableByteChannel out) throws IOException;
+
+    /** An ArrowReader on an IPC stream that comes in direct buffers of whole messages, and then null. */
+    Object reader(Supplier<ByteBuffer> pieces, Runnable close);
 
     /** An ArrowReader on a Python that is a Stream from tables.py. */
     Object reader(Object stream);

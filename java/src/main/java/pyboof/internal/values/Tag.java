@@ -53,6 +53,8 @@ final class Tag {
     static final byte LAMBDA = 24;
     /** To Java only: words for something that cannot have the declared type. */
     static final byte MISFIT = 25;
+    /** To a worker only: a list of a function's side, and the map of the keywords that are bound to it. */
+    static final byte PARTIAL = 26;
 
     private Tag() {
     }

@@ -1,0 +1,143 @@
+package pyboof.arrow;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.LongStream;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.ReferenceManager;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
+import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.apache.arrow.vector.util.DictionaryUtility;
+import pyboof.Python;
+import pyboof.internal.handoff.Handle;
+import pyboof.internal.values.Tables;
+
+/**
+ * Shows one of Arrow Java's tables to Python, on its own buffers.
+ *
+ * <p>Arrow's C data interface does the same job, but Arrow Java's exporter and importer read or make every validity
+ * bitmap, so their time grows with the batch. They also call the JVM from wherever Python drops a batch, which hangs in
+ * a forked child.
+ */
+final class LentTable implements Tables.Source {
+    private final VectorSchemaRoot root;
+    /** Null for a lone root. */
+    private final ArrowReader reader;
+    private final List<Field> fields;
+    private final Loads loads = new Loads();
+    private final Thread caller = Thread.currentThread();
+    private boolean isCallOver;
+    /** Arrow's own readers load each batch into new buffers. Any other is watched, until it has been seen to. */
+    private boolean mayReuseBuffers;
+    private AtomicBoolean isLastBatchLent = new AtomicBoolean();
+
+    LentTable(Object table) throws IOException {
+        reader = table instanceof ArrowReader given ? given : null;
+        root = ArrowTables.rootOf(table);
+        fields = ArrowTables.fieldsOf(root);
+        mayReuseBuffers = !table.getClass().getName().matches("(org\\.apache\\.arrow\\.(vector|c)|pyboof)\\..*");
+    }
+
+    @Override
+    public byte[] schema() {
+        DictionaryProvider dictionaries = reader == null ? new DictionaryProvider.MapDictionaryProvider() : reader;
+        List<Field> written = fields.stream()
+                .map(field -> DictionaryUtility.toMessageFormat(field, dictionaries, new HashSet<>())).toList();
+        return new Schema(written, root.getSchema().getCustomMetadata()).serializeAsMessage();
+    }
+
+    @Override
+    public boolean isStream() {
+        return reader != null;
+    }
+
+    @Override
+    public void endCall() {
+        loads.between(() -> isCallOver = true);
+    }
+
+    @Override
+    public Tables.Batch next() throws IOException {
+        return loads.run(() -> {
+            if (isCallOver && Thread.currentThread() != caller && !isCalledFromJava()) {
+                throw new IOException("the call that was given this reader has ended, and Java may have closed it. "
+                        + "Read it during that call, or return a stream that reads it.");
+            }
+            return reader == null || loadNextBatch() ? lend() : null;
+        });
+    }
+
+    private static boolean isCalledFromJava() {
+        return StackWalker.getInstance().walk(frames -> frames.map(StackWalker.StackFrame::getClassName)
+                .anyMatch(Handle.class.getName()::equals));
+    }
+
+    private Tables.Batch lend() throws IOException {
+        ArrowTables.requireFields(fields, root);
+        LongStream.Builder words = LongStream.builder().add(root.getRowCount());
+        List<ReferenceManager> owners = new ArrayList<>();
+        root.getFieldVectors().forEach(vector -> describe(vector, words, owners));
+        owners.forEach(ReferenceManager::retain);
+        AtomicBoolean isLent = new AtomicBoolean(true);
+        isLastBatchLent = isLent;
+        return new Tables.Batch(words.build().toArray(), () -> {
+            owners.forEach(ReferenceManager::release);
+            isLent.set(false);
+        });
+    }
+
+    /** A reader that refills its buffers would overwrite a batch that Python still has. So it is given copies. */
+    private boolean loadNextBatch() throws IOException {
+        if (!mayReuseBuffers || !isLastBatchLent.get()) {
+            return reader.loadNextBatch();
+        }
+        List<ArrowBuf> copies = new ArrayList<>();
+        try {
+            root.getFieldVectors().forEach(vector -> replaceBuffers(vector, copies));
+            boolean hasBatch = reader.loadNextBatch();
+            mayReuseBuffers = copies.isEmpty() || copies.stream().anyMatch(copy -> copy.refCnt() > 1);
+            return hasBatch;
+        } finally {
+            copies.forEach(ArrowBuf::close);
+        }
+    }
+
+    private static void replaceBuffers(FieldVector vector, List<ArrowBuf> copies) {
+        List<ArrowBuf> own = new ArrayList<>();
+        for (ArrowBuf buffer : vector.getFieldBuffers()) {
+            ArrowBuf copy = vector.getAllocator().buffer(buffer.capacity());
+            own.add(copy.writerIndex(buffer.writerIndex()));
+            if (buffer.capacity() > 0) {
+                copies.add(copy);
+                copy.setBytes(0, buffer, 0, buffer.capacity());
+            }
+        }
+        vector.loadFieldBuffers(new ArrowFieldNode(vector.getValueCount(), vector.getNullCount()), own);
+        vector.getChildrenFromFields().forEach(child -> replaceBuffers(child, copies));
+    }
+
+    private void describe(FieldVector vector, LongStream.Builder words, List<ReferenceManager> owners) {
+        List<ArrowBuf> buffers = vector.getFieldBuffers();
+        words.add(vector.getValueCount()).add(-1).add(buffers.size());
+        for (ArrowBuf buffer : buffers) {
+            words.add(buffer.memoryAddress()).add(buffer.capacity());
+            if (buffer.capacity() > 0) {
+                owners.add(buffer.getReferenceManager());
+            }
+        }
+        vector.getChildrenFromFields().forEach(child -> describe(child, words, owners));
+        DictionaryEncoding encoding = vector.getField().getDictionary();
+        if (encoding != null) {
+            describe(reader.lookup(encoding.getId()).getVector(), words, owners);
+        }
+    }
+}

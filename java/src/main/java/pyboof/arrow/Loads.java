@@ -1,0 +1,46 @@
+package pyboof.arrow;
+
+import java.io.IOException;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** Has the loads of one stream take turns with its end. After a failure all fail, so that none seems to be the end. */
+final class Loads {
+    private final ReentrantLock lock = new ReentrantLock();
+    private Exception failure;
+
+    interface Step<T> {
+        T run() throws IOException;
+    }
+
+    <T> T run(Step<T> load) throws IOException {
+        lock.lock();
+        try {
+            if (failure instanceof RuntimeException unchecked) {
+                throw unchecked;
+            }
+            if (failure instanceof IOException checked) {
+                throw checked;
+            }
+            return load.run();
+        } catch (IOException | RuntimeException error) {
+            failure = error;
+            throw error;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    void between(Runnable action) {
+        lock.lock();
+        try {
+            action.run();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Waits for any load that is under way, and has every later one fail. */
+    void close() {
+        between(() -> failure = new IOException("this reader is closed."));
+    }
+}

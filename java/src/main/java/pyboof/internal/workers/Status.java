@@ -1,0 +1,35 @@
+package pyboof.internal.workers;
+
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+
+/**
+ * A few words that Java and one worker can both see, even while the worker is busy or after it has died. Calls are
+ * numbered from 1.
+ *
+ * @param words the mapped file
+ */
+record Status(ByteBuffer words) {
+    static final int BYTES = 64;
+
+    /** The last call that the worker has begun. The next word is the last that it has ended. */
+    private static final int BEGUN = 0;
+    private static final int TO_STOP = 2 * Long.BYTES;
+    private static final int IS_INTERRUPT = 3 * Long.BYTES;
+    /** How many log records the worker has written. */
+    private static final int LOGGED = 4 * Long.BYTES;
+
+    boolean hasBegun(long call) {
+        return words.getLong(BEGUN) == call;
+    }
+
+    void askToStop(long call, boolean isInterrupt) {
+        words.putLong(IS_INTERRUPT, isInterrupt ? 1 : 0);
+        VarHandle.releaseFence();
+        words.putLong(TO_STOP, call);
+    }
+
+    long logged() {
+        return words.getLong(LOGGED);
+    }
+}

@@ -1,0 +1,1 @@
+"""One process of a PythonWorkers. The Java package pyboof.internal.workers is the other end."""

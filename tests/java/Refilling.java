@@ -1,0 +1,54 @@
+import java.io.IOException;
+import java.util.List;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.IntVector;
+import org.apache.arrow.vector.complex.StructVector;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
+import org.apache.arrow.vector.types.pojo.Schema;
+
+/** A reader as an application might write it, which puts the batches 1, 2 and 3 into the same buffers. */
+public final class Refilling extends ArrowReader {
+    private static final FieldType INTEGER = FieldType.nullable(new ArrowType.Int(32, true));
+
+    private final boolean addsChild;
+    private int count;
+
+    public Refilling(BufferAllocator allocator, boolean addsChild) {
+        super(allocator);
+        this.addsChild = addsChild;
+    }
+
+    @Override
+    protected Schema readSchema() {
+        List<Field> children = List.of(new Field("a", INTEGER, null));
+        return new Schema(List.of(new Field("s", FieldType.nullable(ArrowType.Struct.INSTANCE), children),
+                new Field("x", INTEGER, null)));
+    }
+
+    @Override
+    public boolean loadNextBatch() throws IOException {
+        if (++count > 3) {
+            return false;
+        }
+        prepareLoadNextBatch();
+        if (addsChild) {
+            ((StructVector) getVectorSchemaRoot().getVector("s")).addOrGet("b", INTEGER, IntVector.class);
+        }
+        ((IntVector) getVectorSchemaRoot().getVector("x")).setSafe(0, count);
+        getVectorSchemaRoot().setRowCount(1);
+        return true;
+    }
+
+    @Override
+    public long bytesRead() {
+        return 0;
+    }
+
+    @Override
+    protected void closeReadSource() {
+        count = 3;
+    }
+}

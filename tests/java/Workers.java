@@ -1,0 +1,317 @@
+import java.io.IOException;
+import java.lang.ref.Reference;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.logging.Logger;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import pyboof.ArrowTensor;
+import pyboof.ElementType;
+import pyboof.Python;
+import pyboof.PythonException;
+import pyboof.PythonWorkers;
+
+/** What only workers do. The first argument names the method to run, in a folder of its own. */
+public final class Workers extends Expect {
+    private static final Path SHARED = Path.of(System.getProperty("pyboof.shm"));
+    private static final ExecutorService THREADS = Executors.newCachedThreadPool();
+    private static PythonWorkers pool;
+    private static Python module;
+
+    private Workers() {
+    }
+
+    public static void main(String[] args) throws Exception {
+        try (PythonWorkers started = PythonWorkers.start(Integer.parseInt(args[1]), Path.of(args[2]))) {
+            pool = started;
+            module = pool.module("in_workers");
+            Workers.class.getDeclaredMethod(args[0]).invoke(null);
+        } finally {
+            THREADS.shutdownNow();
+        }
+        same(0L, ProcessHandle.current().children().count());
+        same(0L, files(""));
+        refused(IllegalStateException.class, () -> call("pid"), "closed");
+        System.out.println("passed");
+    }
+
+    private static void dies(Runnable action, String... naming) {
+        failsWith("ChildProcessError", action, naming);
+    }
+
+    private static Object call(String name, Object... arguments) {
+        return module.attribute(name).call(arguments);
+    }
+
+    private static long files(String prefix) {
+        return Stream.of(SHARED.toFile().listFiles()).flatMap(folder -> Stream.of(folder.list()))
+                .filter(name -> name.startsWith(prefix)).count();
+    }
+
+    /** The test's own deadline ends a wait that never does. */
+    private static void await(BooleanSupplier condition) {
+        while (!condition.getAsBoolean()) {
+            System.gc();
+            LockSupport.parkNanos(20_000_000);
+        }
+    }
+
+    /** A call that has begun, and takes this long. */
+    private static Future<Object> held(String marker, double seconds) {
+        Future<Object> call = THREADS.submit(() -> call("hold", marker, seconds));
+        await(() -> Files.exists(Path.of(marker)));
+        return call;
+    }
+
+    static void isolation() throws IOException {
+        same(false, call("run", "jpype.isJVMStarted()"));
+        String mappings = Files.readString(Path.of("/proc/self/maps"));
+        same(false, mappings.contains("libpython") || mappings.contains("_native") || mappings.contains("libpyboof"));
+        same("rwx------", PosixFilePermissions.toString(Files.getPosixFilePermissions(SHARED.toFile().listFiles()[0].toPath())));
+        List<String> logged = new CopyOnWriteArrayList<>();
+        Logger shop = Logger.getLogger("shop");
+        shop.setFilter(record -> !logged.add(record.getLevel() + " " + record.getMessage()));
+        same("", call("make_noise"));
+        same(List.of("WARNING first\nsecond \u00e9"), logged);
+        Reference.reachabilityFence(shop);
+        try (PythonWorkers other = PythonWorkers.start(1)) {
+            refused(IllegalArgumentException.class, () -> other.function("builtins:id").call(module), "another Python");
+        }
+    }
+
+    static void objects() throws Exception {
+        Future<Object> busy = held("busy", 1);
+        Python counter = (Python) call("Counter");
+        Python add = counter.attribute("add");
+        Object home = ((List<?>) add.call()).get(1);
+        same(false, home.equals(busy.get()));
+        for (long i = 2; i < 20; i++) {
+            same(List.of(i, home), add.call());
+        }
+        Future<Object> blocker = THREADS.submit(() -> call("run", "hold('home', 1)", counter));
+        await(() -> Files.exists(Path.of("home")));
+        Python elsewhere = (Python) call("Counter");
+        refused(IllegalArgumentException.class, () -> call("run", "0", counter, elsewhere), "two workers");
+        same(home, blocker.get());
+        call("run", "Counter()", counter);
+        await(() -> call("run", "len(alive)", counter).equals(1L));
+        dies(() -> call("run", "os._exit(0)", counter), "exited with code 0");
+        dies(add::call, "lived in a worker that is gone", "exited with code 0");
+        same(1L, ((List<?>) elsewhere.attribute("add").call()).get(0));
+    }
+
+    static void droppedObjectsAreFreedUnasked() {
+        Python make = module.attribute("Counter");
+        for (int i = 0; i < 150; i++) {
+            make.call(20 << 20);
+            same(true, (Long) call("run", "len(alive)") < 60);
+        }
+    }
+
+    static void order() throws Exception {
+        Python run = module.attribute("run");
+        Future<Object> busy = held("busy", 1000);
+        refused(PythonException.class, () -> run.timeout(Duration.ofMillis(50)).call("0"), "waiting for a worker");
+        List<Thread> callers = new ArrayList<>();
+        for (int i = 0; i < 8; i++) {
+            Thread caller = new Thread(() -> run.call("kept.append(a[0])", Thread.currentThread().getName()), "" + i);
+            caller.start();
+            await(() -> LockSupport.getBlocker(caller) instanceof Condition);
+            callers.add(caller);
+        }
+        busy.cancel(true);
+        for (Thread caller : callers) {
+            caller.join();
+        }
+        same("01234567", run.call("''.join(kept)"));
+    }
+
+    static void memory() {
+        ArrowTensor matrix = pool.allocate(ElementType.FLOAT32, 3, 4);
+        Python keeper = (Python) call("run", "kept.append(a[0]) or object()", matrix.select(1, 2));
+        matrix.setDouble(7, 1, 2);
+        System.gc();
+        same(7.0, call("run", "float(kept[0][1])", keeper));
+        ArrowTensor back = (ArrowTensor) call("run", "np.asarray(kept[0])[::-1]", keeper);
+        back.setDouble(5, 0);
+        same(5.0, matrix.getDouble(2, 2));
+        pool.restart();
+        call("add_and_sum", matrix, 1, 0);
+        same(6.0, back.getDouble(0));
+        same(1L, files("tensor"));
+        matrix = null;
+        back = null;
+        await(() -> files("tensor") == 0);
+        same(0L, call("run", "len(a[0])", pool.allocate(ElementType.BOOL, 0)));
+    }
+
+    static void tables() throws IOException {
+        try (ArrowReader reader = module.attribute("batches").callAs(ArrowReader.class, 5, 100_000)) {
+            same(true, reader.loadNextBatch() && reader.loadNextBatch());
+            System.gc();
+            same(1L, reader.getVectorSchemaRoot().getVector(0).getObject(99_999));
+            same(2L, call("run", "len(kept)"));
+            same(100_000L, call("run", "a[0]['x'].sum().as_py()", reader.getVectorSchemaRoot()));
+            same(300_000L, call("run", "a[0].read_all().num_rows", reader));
+        }
+        same(0L, files("table"));
+    }
+
+    /** No file may exceed 8 MiB. */
+    static void noRoom() {
+        String[] fix = {"no room", "--shm-size", "pyboof.shm"};
+        Object worker = call("pid");
+        refused(IllegalStateException.class, () -> pool.allocate(ElementType.UINT8, 20 << 20), fix);
+        refused(IllegalStateException.class, () -> call("run", "0", new float[5 << 20]), fix);
+        failsWith("OSError", () -> call("run", "[Counter(), np.ones(1 << 16), np.ones(5 << 20)]"), fix);
+        same(0L, call("run", "len(alive)"));
+        for (int i = 0; i < 20; i++) {
+            same(1.0, ((ArrowTensor) call("run", "np.ones(5 << 17)")).getDouble(9));
+            pool.allocate(ElementType.UINT8, 5 << 20);
+        }
+        same(worker, call("pid"));
+    }
+
+    static void deaths() throws Exception {
+        dies(() -> call("crash", "log"), "signal 11 (SIGSEGV)", "in crash");
+        same("called", Files.readString(Path.of("log")));
+        dies(() -> call("run", "os.kill(os.getpid(), 9)"), "SIGKILL");
+        failsWith("SystemExit", () -> call("run", "sys.exit(2)"));
+        long group = (Long) call("pid");
+        dies(() -> call("fork_and_die"), "exited with code 3");
+        call("run", "os.killpg(a[0], 9)", group);
+        for (int size : new int[] {1, 28, 5000}) {
+            dies(() -> call("write_to_channel", (Object) new byte[size]), "damaged message");
+        }
+        Python pid = module.attribute("pid");
+        ProcessHandle.of((Long) pid.call()).orElseThrow().destroyForcibly();
+        pid.call();
+    }
+
+    static void stopping() throws Exception {
+        Object worker = call("pid");
+        Python pid = module.attribute("pid");
+        failsWith("TimeoutError", () -> pid.timeout(Duration.ofMillis(100)).call(1000), "in pid");
+        Thread main = Thread.currentThread();
+        THREADS.submit(() -> {
+            await(() -> Files.exists(Path.of("held")));
+            main.interrupt();
+        });
+        failsWith("KeyboardInterrupt", () -> call("hold", "held", 1000), "interrupted");
+        failsWith("KeyboardInterrupt", pid::call, "not made");
+        same(true, Thread.interrupted());
+        same(worker, pid.call());
+        Python endless = module.attribute("run").timeout(Duration.ofMillis(100));
+        failsWith("TimeoutError", () -> endless.call("sum(range(1 << 60))"), "was killed");
+        same(false, worker.equals(pid.call()));
+    }
+
+    static void restarting() throws Exception {
+        Path source = Files.writeString(Path.of("edited.py"), "def version(): return 1");
+        FileTime written = Files.getLastModifiedTime(source);
+        Python version = pool.function("edited:version");
+        Python add = ((Python) call("Counter")).attribute("add");
+        Files.setLastModifiedTime(Files.writeString(source, "def version(): return 2"), written);
+        Future<Object> busy = held("busy", 2);
+        Future<Object> steady = THREADS.submit(() -> {
+            while (true) {
+                if (version.call().equals(2L)) {
+                    return true;
+                }
+            }
+        });
+        pool.restart();
+        same(List.of(2L, true, false), List.of(version.call(), steady.get(), busy.get().equals(call("pid"))));
+        dies(add::call, "restart");
+    }
+
+    /** The interpreter is a script that counts its starts, and fails while there is a file called "broken". */
+    static void startFailures() throws Exception {
+        Python pid = module.attribute("pid");
+        Object worker = pid.call();
+        Files.createFile(Path.of("broken"));
+        refused(IllegalStateException.class, pool::restart, "cannot start a worker", "it is broken");
+        same(worker, pid.call());
+        dies(() -> call("run", "os._exit(1)"));
+        long start = System.nanoTime();
+        while (System.nanoTime() - start < 1_500_000_000) {
+            dies(pid::call, "no worker can be started", "it is broken");
+        }
+        same(true, Files.readAllLines(Path.of("starts")).size() < 12);
+        Files.delete(Path.of("broken"));
+        pool.restart();
+        pid.call();
+    }
+
+    static void randomKills() throws Exception {
+        long end = System.nanoTime() + Long.getLong("seconds") * 1_000_000_000;
+        Python work = module.attribute("add_and_sum");
+        List<Future<int[]>> callers = IntStream.range(0, 6)
+                .mapToObj(seed -> THREADS.submit(() -> callUntil(end, work, new Random(seed)))).toList();
+        for (Random random = new Random(0); System.nanoTime() < end; Thread.sleep(random.nextInt(700))) {
+            ProcessHandle.current().children().skip(random.nextInt(3)).findFirst().map(ProcessHandle::destroyForcibly);
+        }
+        int[] totals = new int[2];
+        for (Future<int[]> caller : callers) {
+            int[] own = caller.get();
+            Arrays.setAll(totals, i -> totals[i] + own[i]);
+        }
+        System.err.println("right, and failed: " + Arrays.toString(totals));
+        same(true, totals[0] > 0 && totals[1] > 0);
+    }
+
+    /** The numbers of right answers and of deaths. It goes on until it has seen an answer. */
+    private static int[] callUntil(long end, Python work, Random random) throws InterruptedException {
+        int[] counts = new int[2];
+        while (System.nanoTime() < end || counts[0] == 0) {
+            int size = 1 << random.nextInt(18);
+            int amount = random.nextInt(1000);
+            ArrowTensor tensor = random.nextBoolean() ? pool.allocate(ElementType.INT32, size)
+                    : ArrowTensor.allocate(ElementType.INT32, size);
+            try {
+                ArrowTensor doubled = (ArrowTensor) work.call(tensor, amount, random.nextInt(3) / 1000.0);
+                same(List.of(amount * 1.0, amount * 2.0), List.of(tensor.getDouble(size - 1), doubled.getDouble(size - 1)));
+                counts[0]++;
+            } catch (PythonException error) {
+                same("ChildProcessError", error.pythonType());
+                counts[1]++;
+                Thread.sleep(10);
+            }
+        }
+        return counts;
+    }
+
+    static void outlive() {
+        ArrowTensor tensor = pool.allocate(ElementType.UINT8, 1 << 20);
+        call("hold_the_gil");
+        Reference.reachabilityFence(tensor);
+    }
+
+    static void drain() throws Exception {
+        Future<Object> busy = held("busy", 2);
+        Callable<Object> finish = () -> {
+            System.out.println(busy.get() instanceof Long && call("pid") instanceof Long ? "drained" : "wrong");
+            return null;
+        };
+        Runtime.getRuntime().addShutdownHook(new Thread(new FutureTask<>(finish)));
+        System.out.println("up");
+        Thread.sleep(600_000);
+    }
+}

@@ -1,0 +1,112 @@
+"""PythonWorkers, under plain `java`. test_values.py runs its calls through them too."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import java_build
+import pytest
+from support import environment, run
+from test_plain_java import OWN, classpath, java
+
+WRAPPER = f"""#!/bin/sh
+echo >> starts
+echo "Something prints as Python starts."
+if [ -e broken ]; then echo "it is broken" >&2; exit 1; fi
+exec {sys.executable} "$@"
+"""
+
+
+@pytest.fixture
+def command(tmp_path):
+    wrapper = tmp_path / "python"
+    wrapper.write_text(WRAPPER)
+    wrapper.chmod(0o700)
+    for name in ("shm", "temporary"):
+        (tmp_path / name).mkdir()
+
+    def make(method, count, *options, release=17):
+        folders = [f"-Dpyboof.shm={tmp_path}/shm", f"-Djava.io.tmpdir={tmp_path}/temporary"]
+        program = ["Workers", method, str(count), wrapper]
+        return [*java(release), *folders, *options, *classpath(), *program]
+
+    return make
+
+
+def passes(command, folder, **options):
+    done = run(command, cwd=folder, **OWN, **options)
+    assert done.stdout == "passed\n"
+    return done
+
+
+@pytest.mark.parametrize(
+    ("method", "count"),
+    [
+        *[("objects", 2), ("droppedObjectsAreFreedUnasked", 1), ("order", 1), ("memory", 2)],
+        *[("deaths", 1), ("stopping", 1), ("restarting", 2), ("startFailures", 1)],
+    ],
+)
+def test_workers(command, tmp_path, method, count):
+    passes(command(method, count), tmp_path, PYTHONDONTWRITEBYTECODE="")
+
+
+def test_the_jvm_loads_nothing_native_and_gets_pythons_output(command, tmp_path):
+    said = passes(command("isolation", 1, release=25), tmp_path).stderr
+    assert said == "printed \0 and more\n" + "x" * 200_000 + "\n"
+
+
+def test_tables_stream_and_can_go_back_to_their_worker(command, tmp_path):
+    passes(command("tables", 1, *java_build.ARROW_FLAGS), tmp_path)
+
+
+def test_no_room_in_shared_memory_is_an_exception_with_the_fix(command, tmp_path):
+    passes(["prlimit", f"--fsize={8 << 20}", *command("noRoom", 1)], tmp_path)
+
+
+def test_every_call_is_right_or_fails_while_workers_are_killed(command, tmp_path, repeats):
+    passes(command("randomKills", 3, f"-Dseconds={3 + repeats(30)}"), tmp_path)
+
+
+def is_running(pid):
+    try:
+        return ") Z" not in Path(f"/proc/{pid}/stat").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def started(command, folder, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(command, cwd=folder, env=environment(), **pipes, **options)
+
+
+def await_nothing_left(folder, processes=()):
+    """pytest's own time limit ends a wait that never does."""
+    while any(map(is_running, processes)) or [*folder.glob("shm/*"), *folder.glob("temporary/*")]:
+        time.sleep(0.05)
+
+
+def test_nothing_outlives_a_jvm_that_is_killed_during_a_call(command, tmp_path):
+    with started(command("outlive", 2), tmp_path) as jvm:
+        try:
+            word, *holders = jvm.stdout.readline().split()
+            children = Path(f"/proc/{jvm.pid}/task").glob("*/children")
+            workers = [pid for file in children for pid in file.read_text().split()]
+            assert (word, len(workers), len([*tmp_path.glob("shm/*/tensor*")])) == ("holding", 2, 1)
+        finally:
+            jvm.kill()
+    await_nothing_left(tmp_path, [*holders, *workers])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_terminals_signals_are_javas_so_that_a_hook_can_drain_calls(command, tmp_path, number):
+    with started(command("drain", 1), tmp_path, start_new_session=True) as jvm:
+        try:
+            assert jvm.stdout.readline() == "up\n"
+            os.killpg(jvm.pid, number)  # To the whole group, as a terminal does.
+            assert (jvm.stdout.read(), jvm.wait()) == ("drained\n", 128 + number)
+        finally:
+            jvm.kill()
+    await_nothing_left(tmp_path)
