@@ -3,11 +3,28 @@
 
 #include <string.h>
 
-enum { ROOM_BYTES = 4096 };
+static jclass reserve_class;
+static jmethodID reserve_require;
+
+JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_keepReserveIn(JNIEnv *env, jclass owner, jclass reserve) {
+    reserve_class = (*env)->NewGlobalRef(env, reserve);
+    reserve_require = (*env)->GetStaticMethodID(env, reserve, "require", "()V");
+}
+
+/* Reserve.java says why JPype must not be used in a full heap. */
+static bool has_room_for_jpype(JNIEnv *env) {
+    (*env)->CallStaticVoidMethodA(env, reserve_class, reserve_require, NULL);
+    bool has_room = !(*env)->ExceptionCheck(env);
+    (*env)->ExceptionClear(env);
+    return has_room;
+}
 
 static PyObject *unpack_object(JNIEnv *env, const jlong *words, jobject local) {
     if (words[KIND] == TEXT) {
         return text_from_java(env, local);
+    }
+    if (words[KIND] == OBJECT && !has_room_for_jpype(env)) {
+        return PyErr_NoMemory();
     }
     jobject global = (*env)->NewGlobalRef(env, local);
     if (words[KIND] == OBJECT) {
@@ -104,15 +121,6 @@ static bool unwrap(PyObject *wrapper, jobject *global) {
     Py_XDECREF(wrapper);
     Py_XDECREF(done);
     return done != NULL;
-}
-
-/* In a full heap, JPype's handling of one OutOfMemoryError causes the next, a thousand times over,
- * and each is a full collection. So it is used only once there has been room for some garbage. */
-static bool has_room_for_jpype(JNIEnv *env) {
-    jobject garbage = (*env)->NewByteArray(env, ROOM_BYTES);
-    (*env)->ExceptionClear(env);
-    (*env)->DeleteLocalRef(env, garbage);
-    return garbage != NULL;
 }
 
 /* The Java exception for Python's current one, or NULL if even making that fails. */

@@ -28,8 +28,8 @@ typedef struct {
 } Book;
 
 static Book small, large;
-static jobject resident_gauge;
-static jmethodID gauge_report;
+static jclass resident_class;
+static jmethodID resident_report;
 
 static Book *book_of(PyArrayObject *whole) {
     return PyArray_NBYTES(whole) >= LARGE ? &large : &small;
@@ -111,7 +111,7 @@ static void report_resident(void) {
     }
     jvalue bytes = {.j = resident_bytes()};
     if (bytes.j > 0) {
-        (*env)->CallVoidMethodA(env, resident_gauge, gauge_report, &bytes);
+        (*env)->CallStaticVoidMethodA(env, resident_class, resident_report, &bytes);
         (*env)->ExceptionClear(env); /* Out of memory or of stack. The next report will do. */
     }
 }
@@ -122,9 +122,9 @@ static PyObject *on_collection(PyObject *module, PyObject *arguments) {
 }
 
 JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_reportResidentTo(JNIEnv *env, jclass owner,
-                                                                            jobject gauge) {
-    resident_gauge = (*env)->NewGlobalRef(env, gauge);
-    gauge_report = (*env)->GetMethodID(env, (*env)->GetObjectClass(env, gauge), "report", "(J)V");
+                                                                            jclass resident) {
+    resident_class = (*env)->NewGlobalRef(env, resident);
+    resident_report = (*env)->GetStaticMethodID(env, resident, "report", "(J)V");
 }
 
 /* Notes that Java is about to hold this many more bytes. What `may_hide_more` can keep any amount

@@ -18,7 +18,8 @@ final class ArgumentCopies implements AutoCloseable {
             }
         }
         for (Overlaps range : Overlaps.joined(ranges)) {
-            ArgumentCopy copy = new ArgumentCopy(range.owner(), (int) range.start(), (int) (range.end() - range.start()),
+            ArgumentCopy copy = new ArgumentCopy(range.owner(), (int) range.start(),
+                    (int) (range.end() - range.start()),
                     parcels[range.places().get(0)].type());
             copies.add(copy);
             for (int place : range.places()) {

@@ -6,8 +6,8 @@ import pyboof.internal.memory.Changes;
 /**
  * A copy in native memory of a range of a primitive array, whose {@link Changes} go back.
  *
- * <p>Writing back is done in Java, since C can write scattered elements only while it holds off every collection. On the
- * JVMs that need copies, that makes other threads fail with OutOfMemoryError.
+ * <p>Writing back is done in Java, since C can write scattered elements only while it holds off every collection. On
+ * the JVMs that need copies, that makes other threads fail with OutOfMemoryError.
  *
  * @param array the primitive array
  * @param start the index of the range's first element

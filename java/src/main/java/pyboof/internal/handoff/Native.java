@@ -3,7 +3,7 @@ package pyboof.internal.handoff;
 import java.lang.invoke.MethodHandles;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
-import pyboof.internal.pacing.Gauge;
+import pyboof.internal.pacing.Resident;
 import pyboof.internal.pins.Machine;
 import pyboof.internal.pins.RegionCounts;
 
@@ -24,14 +24,17 @@ public final class Native {
                 machine.canPin())) {
             throw new OutOfMemoryError("there is no room to count pins.");
         }
-        reportResidentTo(Gauge.RESIDENT);
+        reportResidentTo(Resident.class);
+        keepReserveIn(Reserve.class);
         isLoaded = true;
     }
 
     private static native boolean countPins(ByteBuffer totals, long heapBytes, long regionBytes, long regionCap,
             boolean canPin);
 
-    private static native void reportResidentTo(Gauge gauge);
+    private static native void reportResidentTo(Class<Resident> resident);
+
+    private static native void keepReserveIn(Class<Reserve> reserve);
 
     /** Adds to the parcel that waits on this thread. */
     static native void put(Object object, long[] words, int count);

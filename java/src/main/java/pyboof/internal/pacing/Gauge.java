@@ -28,8 +28,8 @@ public final class Gauge {
     public static final Gauge SHARED = new Gauge(Gauge::nativeAllowance, Waits.IF_BEHIND);
     /** All that the allocators of workers hold, where they keep objects for Java. */
     public static final Gauge WORKERS = new Gauge(Gauge::nativeAllowance, Waits.IF_BEHIND);
-    /** The whole process, for all that the others miss. It also rises as Java uses its heap. loans.c reports it. */
-    public static final Gauge RESIDENT = new Gauge(Gauge::nativeAllowance, Waits.NEVER);
+    /** The whole process, for all that the others miss. */
+    static final Gauge RESIDENT = new Gauge(Gauge::nativeAllowance, Waits.NEVER);
 
     private static final long LEAST_NATIVE_BYTES = 128 << 20;
     /** Less growth than this is never worth working out an allowance for. */
