@@ -80,6 +80,7 @@ peers: $(VENV)/.dev $(VENV)/.peers $(BUILT)
 	$(BIN)/python -m benchmarks.peers $(if $(PLOT),--plot $(PLOT))
 	$(BIN)/python -m benchmarks.calls --peers
 	$(BIN)/python -m benchmarks.values
+	$(BIN)/python -m benchmarks.workers
 
 benchmark-spark: $(VENV)/.dev $(VENV)/.spark $(BUILT)
 	$(BIN)/python -m benchmarks.spark

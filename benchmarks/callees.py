@@ -45,6 +45,11 @@ def write_every_second(tensor: Any) -> None:
     values[0] = 1
 
 
+def count() -> None:
+    """About 10 ms of pure Python."""
+    sum(number % 7 for number in range(300_000))
+
+
 def frame(length: int) -> Any:
     return np.ones(length, "float32")
 

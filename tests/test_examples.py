@@ -55,7 +55,8 @@ def test_the_manuals_python(page, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["README.md", "docs/java.md", "docs/java-python.md", "docs/java-values.md"]
+    "name",
+    ["README.md", *(f"docs/java{page}.md" for page in ("", "-python", "-values", "-workers"))],
 )
 def test_the_manuals_java(name, tmp_path):
     """The other Java pages are run beside the tests of what they describe."""

@@ -114,7 +114,7 @@ def _array(value: Any, java_type: str) -> Tagged:
         return AS_IT_IS, bytes(value)
     is_numpy = isinstance(getattr(value, "dtype", None), np.dtype)
     # NumPy would take an Arrow column's nulls for NaN, and its lists for objects.
-    has_more = tensors.is_arrow(value) and (getattr(value, "null_count", 0) or rank > 1)
+    has_more = tensors.is_arrow(value) and (getattr(value, "null_count", None) or rank > 1)
     is_plain = is_numpy or (hasattr(value, "__dlpack__") and not has_more)
     if not (is_plain and tensors.is_tensor_like(value)):
         return _sequence(value, java_type)

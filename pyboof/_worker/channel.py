@@ -39,7 +39,7 @@ class Channel:
         self.status = words.data.cast("q")
         pipes = self._requests.fileno(), self._replies.fileno()
         _native.start_watcher(
-            *pipes, address_of(words), *map(os.fsencode, (folder.parent, modules))
+            *pipes, address_of(words), os.fsencode(folder.parent), os.fsencode(modules)
         )
 
     def greet(self) -> None:

@@ -25,7 +25,8 @@ def pieces_of(array: Array, dtype: DType) -> Iterable[Any]:
     """The elements in row-major order and in this type, with no copy of the whole."""
     if array.dtype == dtype and array.flags.c_contiguous:
         return [array]
-    return np.nditer(
+    iterate: Any = np.nditer  # NumPy's stubs misspell "contig".
+    pieces: Iterable[Any] = iterate(
         array,
         ["external_loop", "buffered", "zerosize_ok"],
         [["readonly", "contig"]],
@@ -34,6 +35,7 @@ def pieces_of(array: Array, dtype: DType) -> Iterable[Any]:
         casting="unsafe",
         buffersize=_PIECE_ELEMENTS,
     )
+    return pieces
 
 
 def write(path: Path, pieces: Iterable[Any]) -> None:

@@ -69,7 +69,7 @@ class _Server:
         if sides or dropped or self._copies:
             is_kept = self._copies is not None and self._copies.end()
             self._copies = None
-            has_news = dropped or any(side[0] in ("object", "stream") for side in sides)
+            has_news = bool(dropped) or any(side[0] in ("object", "stream") for side in sides)
             allocated = usage.measure(only_if_cheap=not dropped) if has_news else None
             extras = plain([sides, is_kept, allocated])
         self._channel.send(number, kind, value, extras)

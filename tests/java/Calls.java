@@ -161,7 +161,8 @@ public final class Calls {
     private static void recursion() throws Exception {
         for (long stack : new long[] {0, 300 << 10}) {
             FutureTask<Object> task = new FutureTask<>(() -> {
-                for (String kind : List.of("plain", "map", "sorted", "sorted twice", "regex", "ufunc", "json", "repr")) {
+                for (String kind : List.of("plain", "map", "sorted", "sorted twice", "regex", "ufunc", "json",
+                        "repr")) {
                     same("RecursionError",
                             failure(PythonException.class, () -> hosted("recurse").call(kind)).pythonType());
                 }

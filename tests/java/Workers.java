@@ -287,7 +287,8 @@ public final class Workers extends Expect {
                     : ArrowTensor.allocate(ElementType.INT32, size);
             try {
                 ArrowTensor doubled = (ArrowTensor) work.call(tensor, amount, random.nextInt(3) / 1000.0);
-                same(List.of(amount * 1.0, amount * 2.0), List.of(tensor.getDouble(size - 1), doubled.getDouble(size - 1)));
+                same(List.of(amount * 1.0, amount * 2.0), List.of(tensor.getDouble(size - 1),
+                        doubled.getDouble(size - 1)));
                 counts[0]++;
             } catch (PythonException error) {
                 same("ChildProcessError", error.pythonType());

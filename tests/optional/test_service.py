@@ -57,7 +57,7 @@ def assert_serves_and_drains(launcher, project, python):
                     b"Content-Length: 7\r\nExpect: 100-continue\r\n\r\n"
                 )
                 answer = client.makefile("rb")
-                assert b" 100 " in answer.readline()  # A worker has the request now.
+                assert b" 100 " in answer.readline()  # A thread has the request now.
                 process.send_signal(signal.SIGTERM)
                 assert process.stdout.readline() == "draining\n"
                 client.sendall(b"7 3 6 2")
@@ -75,6 +75,11 @@ def test_under_plain_java(project, python, release):
     assert (
         run([*launcher, *classpath(), "Calls", "true"], PYBOOF_PYTHON=python).stdout == "passed\n"
     )
+
+
+@pytest.mark.timeout(3 * SLOW)
+def test_with_workers(project, python):
+    assert_serves_and_drains([*java(17), "-Dworkers=2"], project, python)
 
 
 @pytest.mark.timeout(3 * SLOW)

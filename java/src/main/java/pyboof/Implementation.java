@@ -26,6 +26,8 @@ final class Implementation implements InvocationHandler, Serializable {
     private final Python target;
     private final Class<?> type;
     private final transient Map<Method, Binding> bindings = new HashMap<>();
+    @SuppressWarnings({"unchecked", "rawtypes"})
+    private final transient Map.Entry<Method, Binding>[] recent = new Map.Entry[32];
 
     /** The lambdas are null if no parameter is a function. */
     private record Binding(Python function, Expected result, Lambda.Signature[] lambdas) {
@@ -91,7 +93,7 @@ final class Implementation implements InvocationHandler, Serializable {
     @Override
     public Object invoke(Object proxy, Method method, Object[] given) throws Throwable {
         Object[] arguments = given == null ? NO_ARGUMENTS : given;
-        Binding binding = bindings.get(method);
+        Binding binding = bindingOf(method);
         if (binding != null) {
             return binding.function.invoke(binding.result, arguments, binding.lambdas, "result");
         }
@@ -104,6 +106,20 @@ final class Implementation implements InvocationHandler, Serializable {
             case "hashCode" -> System.identityHashCode(proxy);
             default -> target + ".as(" + type.getName() + ")";
         };
+    }
+
+    /** A proxy passes the same Method every time, and comparing two that are only equal takes longer than a call. */
+    private Binding bindingOf(Method method) {
+        int place = method.getName().hashCode() & recent.length - 1;
+        Map.Entry<Method, Binding> known = recent[place];
+        if (known != null && known.getKey() == method) {
+            return known.getValue();
+        }
+        Binding binding = bindings.get(method);
+        if (binding != null) {
+            recent[place] = Map.entry(method, binding);
+        }
+        return binding;
     }
 
     private static Object invokeDefault(Object proxy, Method method, Object[] arguments) throws Throwable {

@@ -100,7 +100,8 @@ public final class Python implements Serializable {
 
     private static Python imported(String kind, String name) {
         Target found = Local.imported(kind, name);
-        return new Python(found, "Python." + kind + "(" + name + ")", new Recipe(kind, name), false, 0, Map.of(), found);
+        return new Python(found, "Python." + kind + "(" + name + ")", new Recipe(kind, name), false, 0, Map.of(),
+                found);
     }
 
     /**

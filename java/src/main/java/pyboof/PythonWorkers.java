@@ -25,7 +25,8 @@ public final class PythonWorkers implements AutoCloseable {
 
     private PythonWorkers(int count, Path interpreter) {
         if (count < 1 || count > MOST_WORKERS) {
-            throw new IllegalArgumentException("a pool cannot have " + count + " workers. Use 1 to " + MOST_WORKERS + ".");
+            throw new IllegalArgumentException("a pool cannot have " + count + " workers. Use 1 to " + MOST_WORKERS
+                    + ".");
         }
         pool = Pool.start(count, interpreter);
     }
@@ -91,7 +92,8 @@ public final class PythonWorkers implements AutoCloseable {
 
     /**
      * Replaces every worker, so that changed code is imported afresh. No call is dropped: this returns once the calls
-     * in the old workers have ended. Modules, functions and tensors stay usable, and objects that calls returned do not.
+     * in the old workers have ended. Modules, functions and tensors stay usable, and objects that calls returned do
+     * not.
      *
      * @throws IllegalStateException if the new workers cannot be started, in which case the old ones go on
      */

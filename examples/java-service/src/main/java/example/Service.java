@@ -7,19 +7,24 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import pyboof.Python;
+import pyboof.PythonWorkers;
 
 /**
  * Answers POST /classify, whose body is the four measurements of an iris, with scikit-learn. On SIGTERM it finishes the
- * requests that it has.
+ * requests that it has. With -Dworkers=2, Python runs in two processes of its own and not in the JVM's.
  */
 public final class Service {
     private static final int MOST_BYTES = 1 << 20;
     private static final int DRAIN_SECONDS = 30;
-    private static final Flowers FLOWERS = Python.module("flowers").as(Flowers.class);
+    private static final int WORKERS = Integer.getInteger("workers", 0);
+    private static final Python MODULE =
+            WORKERS == 0 ? Python.module("flowers") : PythonWorkers.start(WORKERS).module("flowers");
+    private static final Flowers FLOWERS = MODULE.timeout(Duration.ofSeconds(DRAIN_SECONDS)).as(Flowers.class);
 
     private Service() {
     }
@@ -27,19 +32,19 @@ public final class Service {
     public static void main(String[] args) throws IOException {
         int port = args.length == 0 ? 0 : Integer.parseInt(args[0]);
         HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), 0);
-        ExecutorService workers = Executors.newFixedThreadPool(4);
-        server.setExecutor(workers);
+        ExecutorService threads = Executors.newFixedThreadPool(4);
+        server.setExecutor(threads);
         server.createContext("/classify", Service::handle);
         server.start();
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> drain(server, workers)));
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> drain(server, threads)));
         System.out.println("listening on port " + server.getAddress().getPort());
     }
 
-    private static void drain(HttpServer server, ExecutorService workers) {
+    private static void drain(HttpServer server, ExecutorService threads) {
         System.out.println("draining");
-        workers.shutdown();
+        threads.shutdown();
         try {
-            workers.awaitTermination(DRAIN_SECONDS, TimeUnit.SECONDS);
+            threads.awaitTermination(DRAIN_SECONDS, TimeUnit.SECONDS);
         } catch (InterruptedException error) {
             Thread.currentThread().interrupt();
         }

@@ -31,7 +31,8 @@ public record Changes(Memory work, long workAt, Memory before, long beforeAt, in
 
     /** Writes them to a view, of which the copy was made in row-major order. */
     public void writeTo(View view) {
-        view.forEachPiece((window, byteIndex, flatIndex, count) -> forEachStretch(flatIndex, count, (index, now, old) -> {
+        view.forEachPiece((window, byteIndex, flatIndex, count) -> forEachStretch(flatIndex, count,
+                (index, now, old) -> {
             int first = byteIndex + (int) (index - flatIndex) * width;
             for (int at = 0; at < now.limit(); at += width) {
                 mergeElement(now, old, at, window, first + at);

@@ -9,14 +9,6 @@ public final class PrimitiveArrays {
     private PrimitiveArrays() {
     }
 
-    /** Copies a range, with elements of this width, to a place in some memory. */
-    public static void put(Object array, int start, int length, int width, Memory memory, long at) {
-        for (int done = 0, count; done < length; done += count) {
-            count = Math.min(PIECE_ELEMENTS, length - done);
-            put(array, start + done, count, memory.slice(at + (long) done * width, count * width));
-        }
-    }
-
     /** Fills an array from the start of some memory. */
     public static void get(Memory memory, Object array, int length, int width) {
         for (int done = 0, count; done < length; done += count) {

@@ -31,7 +31,6 @@ import pyboof.internal.values.Tables;
  */
 final class Arguments implements AutoCloseable {
     private static final int ALIGNMENT = 64;
-    private static final int PIECE_BYTES = 1 << 26;
 
     /** The worker that the call must go to, or null for any. */
     Worker home;
@@ -165,12 +164,7 @@ final class Arguments implements AutoCloseable {
     Memory fill(Scratch scratch) {
         Memory memory = scratch.take(2 * copiedBytes);
         for (int i = 0; i < copies.size(); i++) {
-            copies.get(i).fill(memory, ranges.get(i).get(0));
-        }
-        // From the first copy and not from the originals, which other threads may be changing.
-        for (long done = 0; done < copiedBytes; done += PIECE_BYTES) {
-            int count = (int) Math.min(PIECE_BYTES, copiedBytes - done);
-            memory.slice(copiedBytes + done, count).put(memory.slice(done, count));
+            copies.get(i).fill(memory, ranges.get(i).get(0), copiedBytes + ranges.get(i).get(0));
         }
         return memory;
     }

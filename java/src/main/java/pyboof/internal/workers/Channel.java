@@ -12,8 +12,8 @@ import java.util.zip.CRC32;
 /**
  * The two pipes of one worker. They are its standard input and output, so no other user can reach them.
  *
- * <p>A request is its number, the ends of its four parts, and those: the callee's path, the result's form, the extras and
- * the arguments. A reply is that number, its kind, the lengths of its value and extras, a checksum of those two, a
+ * <p>A request is its number, the ends of its four parts, and those: the callee's path, the result's form, the extras
+ * and the arguments. A reply is that number, its kind, the lengths of its value and extras, a checksum of those two, a
  * checksum of the header so far, and then the two. Numbers are little-endian.
  */
 final class Channel {

@@ -127,7 +127,8 @@ final class Lineup {
     }
 
     private boolean hasChores(Worker worker) {
-        return worker.isRetired || worker.imported < modules.size() || worker.holdings.hasGarbage() || !worker.isAlive();
+        return worker.isRetired || worker.imported < modules.size() || worker.holdings.hasGarbage()
+                || !worker.isAlive();
     }
 
     /** For a worker's keeper. False unless the worker was idle, and needs something done. */

@@ -14,8 +14,8 @@ import pyboof.internal.host.Logs;
 import pyboof.internal.values.Decoder;
 
 /**
- * Passes on all that a worker prints, to System.err, and remembers the end of it. Log records come the same way, each as
- * a NUL and a line of Base64.
+ * Passes on all that a worker prints, to System.err, and remembers the end of it. Log records come the same way, each
+ * as a NUL and a line of Base64.
  */
 final class Output {
     private static final int REMEMBERED_BYTES = 16 << 10;
