@@ -13,7 +13,7 @@ import pyboof as pb
 from benchmarks.onnx_java import resnet18
 from benchmarks.timing import once, report, report_ratio, side_by_side
 from pyboof import nn
-from pyboof.nn._deepboof import protected_field
+from pyboof.nn._deepboof.functions import protected_field
 from tools import java_build
 
 RANDOM = np.random.default_rng(0)

@@ -20,8 +20,8 @@ from torch7_files import module, save
 
 import pyboof as pb
 from pyboof import nn
-from pyboof.nn import _compile
-from pyboof.nn._deepboof import protected_field
+from pyboof.nn._accelerating import programs
+from pyboof.nn._deepboof.functions import protected_field
 
 FLOATS = ["float32", "float64"]
 
@@ -176,7 +176,7 @@ def test_a_batch_too_large_for_an_inner_tensor():
 
 
 def test_onnxruntime_takes_such_a_batch_in_parts(monkeypatch):
-    monkeypatch.setattr(_compile, "_MOST_INNER_ELEMENTS", 3 * 144)
+    monkeypatch.setattr(programs, "_MOST_INNER_ELEMENTS", 3 * 144)
     sizes, run = [], onnxruntime.InferenceSession.run
 
     def counting(session, names, feed):

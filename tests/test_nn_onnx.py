@@ -14,7 +14,7 @@ from support import collect, java, run_script
 
 import pyboof as pb
 from pyboof import nn
-from pyboof.nn import _session
+from pyboof.nn._onnx import sessions
 
 
 @pytest.fixture
@@ -224,7 +224,7 @@ def test_a_missing_device_never_falls_back_to_the_cpu(path):
         with pytest.raises(RuntimeError, match="onnxruntime-gpu"):
             nn.sequential(2, [layer]).accelerated(device="cuda")
     with pytest.raises(RuntimeError, match="did not start"):
-        _session.open_session(residual(path).read_bytes(), _session.Options("cuda"))
+        sessions.open_session(residual(path).read_bytes(), sessions.Options("cuda"))
 
 
 def test_python_alone_starts_no_jvm(path):

@@ -36,7 +36,7 @@ LAYERS = {
         lambda x: convolve(x) + 1,
     ),
     "one padding, and no bias": (
-        module("SpatialConvolution", weight=KERNEL, padding=1, **WINDOW),
+        module("SpatialConvolution", weight=KERNEL, padding=1, padW=0, **WINDOW),
         lambda x: convolve(x, padding=(1, 1)),
     ),
     "cudnn convolution": (
@@ -75,6 +75,7 @@ LAYERS = {
         module("View", size=sizes(-1, 60), numInputDims=3),
         lambda x: x.reshape(-1, 1, 60),
     ),
+    "copy": (module("Copy", output=np.zeros(0)), lambda x: x),
     "dropout": (module("Dropout", p=0.25, v2=True, train=True), lambda x: x),
     "first dropout": (module("Dropout", p=0.25), lambda x: x * 0.75),
     "spatial dropout": (module("SpatialDropout", p=0.25), lambda x: x * 0.75),
@@ -132,7 +133,7 @@ def test_pooling(path, kind):
     ],
 )
 def test_pooling_with_only_a_size(path, name, expected):
-    network = nn.load(save(path, module(name, kH=2, kW=2)), (1, 2, 3))
+    network = nn.load(save(path, module(name, kH=2, kW=2, padding=1)), (1, 2, 3))
     assert network(np.ones((1, 1, 2, 3))).tolist() == [[[expected]]]
 
 
@@ -214,6 +215,9 @@ ONE = Storage(np.ones(1))
         (module("cudnn.SpatialConvolution", weight=KERNEL, groups=2, **WINDOW), "2 groups"),
         (module("SpatialMaxPooling", kH=2, kW=2, dH=0, ceil_mode=True), "1 or more"),
         (module("SpatialMaxPooling", kH=math.nan, kW=2), "not an integer"),
+        (module("View", size=sizes(-1), numInputDims=2), "nn.View.*several rows of each"),
+        (module("Copy", output=np.zeros(0, "uint8")), "nn.Copy.*rounds to a torch.ByteTensor"),
+        (module("gModule", nodes={Function(b""): 1}), "holds nn.gModule"),
         (module("Dropout", stochastic_inference=True), "random"),
     ],
 )

@@ -15,7 +15,8 @@ from pyboof._files import errors, save
 from pyboof._files.batching import checked_size, record_batches
 from pyboof._files.dataset import DataSet
 from pyboof._files.saving import local_path
-from pyboof.nn import Network, _scoring
+from pyboof.nn import Network
+from pyboof.nn._scoring import scorer as scoring
 
 _INTERRUPTED = 130
 _NAMED_RANGE = re.compile(rb'"kind": "range", "name": "')
@@ -52,11 +53,11 @@ def _predict(arguments: argparse.Namespace) -> None:
     _check_target(arguments.target, arguments.model, data)
     _warn_of_lost_index(data)
     network = models.load(arguments.model, arguments.input_shape)
-    size = size or _scoring.rows_per_call(network)
+    size = size or scoring.rows_per_call(network)
     schema, rows = data.outline()
     with errors.naming(data.name):
         column = arguments.column or _only_fitting(schema, network)
-        scorer = _scoring.Scorer(network, schema, column, arguments.output, size)
+        scorer = scoring.Scorer(network, schema, column, arguments.output, size)
         required = columns.locate(schema, column)[0][0]
 
     def scored() -> Iterator[Any]:
@@ -94,6 +95,6 @@ def _warn_of_lost_index(data: DataSet) -> None:
 
 
 def _only_fitting(schema: Any, network: Network) -> str:
-    fitting = [field for field in schema if _scoring.could_take(network, field)]
+    fitting = [field for field in schema if scoring.could_take(network, field)]
     fields = fitting or list(schema)
     return str(fields[columns.choose(fields, None, "Pass as --column")].name)

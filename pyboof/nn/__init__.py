@@ -1,6 +1,6 @@
 """DeepBoof networks on shared memory: load them, build them, run them and speed them up."""
 
-from pyboof.nn._builders import (
+from pyboof.nn._deepboof.builders import (
     avg_pool2d,
     batch_norm,
     conv2d,
@@ -9,16 +9,16 @@ from pyboof.nn._builders import (
     max_pool2d,
     relu,
     scale,
-    sequential,
     sigmoid,
     softmax,
     spatial_batch_norm,
     tanh,
 )
+from pyboof.nn._deepboof.python_layer import layer
 from pyboof.nn._load import load
-from pyboof.nn._map_column import map_column
 from pyboof.nn._network import Network
-from pyboof.nn._python_layer import layer
+from pyboof.nn._scoring.frames import map_column
+from pyboof.nn._sequential import sequential
 
 __all__ = [
     "Network",

@@ -5,9 +5,12 @@ import os
 from numpy.typing import DTypeLike
 
 from pyboof._shape import ShapeLike
-from pyboof.nn import _deepboof, _onnx_import, _torch7, _torch7_file
+from pyboof.nn._deepboof import functions
 from pyboof.nn._network import Network, from_engine
-from pyboof.nn._session import Options, checked_options
+from pyboof.nn._onnx import importing
+from pyboof.nn._onnx.sessions import Options, checked_options
+from pyboof.nn._torch7 import file as torch7_file
+from pyboof.nn._torch7 import network as torch7
 
 
 def load(
@@ -28,15 +31,15 @@ def load(
     if isinstance(path, bytes) and not os.path.exists(path):
         raise ValueError(f"these {len(path):,} bytes name no file. Write the model to one first.")
     name = os.fsdecode(path)
-    takes = None if input_shape is None else _deepboof.row_shape(input_shape, "input_shape")
-    element = None if dtype is None else _deepboof.network_dtype(dtype)
+    takes = None if input_shape is None else functions.row_shape(input_shape, "input_shape")
+    element = None if dtype is None else functions.network_dtype(dtype)
     options = checked_options(device, threads)
     try:
-        if _torch7_file.is_torch7(name):
-            stock = _torch7.load(name, takes, element)
+        if torch7_file.is_torch7(name):
+            stock = torch7.load(name, takes, element)
             return (
                 stock if options == Options() else stock.accelerated(threads=threads, device=device)
             )
-        return from_engine(_onnx_import.engine_of(_onnx_import.read(name), takes, element, options))
+        return from_engine(importing.engine_of(importing.read(name), takes, element, options))
     except ValueError as error:
         raise ValueError(f"cannot load {name}: {error}") from None

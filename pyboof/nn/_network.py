@@ -14,12 +14,13 @@ from pyboof._shape import ShapeLike
 from pyboof._sources import find_source
 from pyboof._stores.arrow import ArrowStore
 from pyboof._tensor import Tensor
-from pyboof.nn import _deepboof, _extra, _onnx_import
-from pyboof.nn._compile import Imported, Layers, layers_of
-from pyboof.nn._engine import Engine
-from pyboof.nn._java_runner import JavaRunner
-from pyboof.nn._onnx_runner import OnnxRunner
-from pyboof.nn._session import checked_options
+from pyboof.nn._accelerating.programs import Imported, Layers, layers_of
+from pyboof.nn._accelerating.runners import OnnxRunner
+from pyboof.nn._deepboof import functions
+from pyboof.nn._deepboof.runner import JavaRunner
+from pyboof.nn._onnx import importing, packages
+from pyboof.nn._onnx.engine import Engine
+from pyboof.nn._onnx.sessions import checked_options
 
 
 class Network:
@@ -33,16 +34,16 @@ class Network:
         given = function_or_sequence
         is_sequence = isinstance(given, java_class("deepboof.graph.FunctionSequence"))
         if not is_sequence:
-            if not _deepboof.is_function(given):
+            if not functions.is_function(given):
                 raise TypeError(
                     f"a Network wraps a deepboof.Function or FunctionSequence, but got {given!r}. "
                     "Use sequential() for builders, and createForward() on a Torch7 model."
                 )
-            given = _deepboof.as_function(given)
+            given = functions.as_function(given)
         elif given.getSequence().isEmpty():
             raise ValueError("the FunctionSequence is empty. Give it at least one layer.")
-        dtype, takes = _deepboof.dtype_of(given), _deepboof.row_shape(input_shape, "input_shape")
-        sequence = given if is_sequence else _deepboof.chain([given], dtype)
+        dtype, takes = functions.dtype_of(given), functions.row_shape(input_shape, "input_shape")
+        sequence = given if is_sequence else functions.chain([given], dtype)
         runner = JavaRunner(sequence, takes, dtype, monitor=given)
         self._set_up(layers_of(sequence, runner, monitor=given), runner)
 
@@ -133,5 +134,5 @@ def from_engine(engine: Engine) -> Network:
 
 def unpickle(serialised: bytes, device: str, threads: int | None) -> Network:
     """Stored pickles name this function, so it keeps its place and its parameters."""
-    proto = _extra.onnx().load_from_string(serialised)
-    return from_engine(_onnx_import.engine_of(proto, None, None, checked_options(device, threads)))
+    proto = packages.onnx().load_from_string(serialised)
+    return from_engine(importing.engine_of(proto, None, None, checked_options(device, threads)))

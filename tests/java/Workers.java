@@ -84,7 +84,8 @@ public final class Workers extends Expect {
         same(false, call("run", "jpype.isJVMStarted()"));
         String mappings = Files.readString(Path.of("/proc/self/maps"));
         same(false, mappings.contains("libpython") || mappings.contains("_native") || mappings.contains("libpyboof"));
-        same("rwx------", PosixFilePermissions.toString(Files.getPosixFilePermissions(SHARED.toFile().listFiles()[0].toPath())));
+        Path folder = SHARED.toFile().listFiles()[0].toPath();
+        same("rwx------", PosixFilePermissions.toString(Files.getPosixFilePermissions(folder)));
         List<String> logged = new CopyOnWriteArrayList<>();
         Logger shop = Logger.getLogger("shop");
         shop.setFilter(record -> !logged.add(record.getLevel() + " " + record.getMessage()));

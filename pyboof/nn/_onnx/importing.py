@@ -9,9 +9,10 @@ import numpy as np
 from pyboof._core import memory
 from pyboof._core.dtypes import DType
 from pyboof._shape import Shape
-from pyboof.nn import _deepboof, _extra
-from pyboof.nn._engine import Engine, Model
-from pyboof.nn._session import NoKernel, Options, failure, open_session
+from pyboof.nn._deepboof import functions
+from pyboof.nn._onnx import packages
+from pyboof.nn._onnx.engine import Engine, Model
+from pyboof.nn._onnx.sessions import NoKernel, Options, failure, open_session
 
 _FLOATS = ("FLOAT", "DOUBLE", "FLOAT16", "BFLOAT16")
 _MOST_BYTES = 2**31 - 1  # Protobuf's limit on one message.
@@ -19,7 +20,7 @@ _MOST_BYTES = 2**31 - 1  # Protobuf's limit on one message.
 
 def read(path: str) -> Any:
     """The file's ModelProto, with the weights of any side files inside it."""
-    onnx = _extra.onnx()
+    onnx = packages.onnx()
     from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
     _check_size(os.path.getsize(path))
@@ -76,7 +77,7 @@ def _element(value: Any) -> str:
     """The element type's name in ONNX, or else what the value is in place of a tensor."""
     if not value.type.HasField("tensor_type"):
         return str(value.type.WhichOneof("value"))
-    return str(_extra.onnx().TensorProto.DataType.Name(value.type.tensor_type.elem_type))
+    return str(packages.onnx().TensorProto.DataType.Name(value.type.tensor_type.elem_type))
 
 
 def _ends(proto: Any) -> tuple[Any, Any]:
@@ -133,7 +134,7 @@ def _fix_input_shape(source: Any, takes: Shape | None) -> tuple[Shape, int | Non
     if takes is None:
         if any(isinstance(length, str) for length in row):
             raise ValueError(f"{about}. Pass input_shape, the shape of one row.")
-        takes = _deepboof.row_shape(row, "the input's shape")
+        takes = functions.row_shape(row, "the input's shape")
     if not _fits(takes, row):
         raise ValueError(f"{about}, but input_shape is {takes}. Give it without the batch axis.")
     for axis, length in zip(kind.shape.dim[1:], takes, strict=True):
@@ -152,7 +153,7 @@ def _messages(message: Any) -> Iterator[Any]:
 
 def _narrow(proto: Any) -> None:
     """Makes every float64 in the model a float32."""
-    onnx = _extra.onnx()
+    onnx = packages.onnx()
     double, single = onnx.TensorProto.DOUBLE, onnx.TensorProto.FLOAT
     for item in _messages(proto):
         if isinstance(item, onnx.TensorProto) and item.data_type == double:
@@ -169,7 +170,7 @@ def _narrow(proto: Any) -> None:
 
 def _cast_ends(graph: Any, source: Any, sink: Any, dtype: DType) -> None:
     """Gives the input and the output this dtype, whatever the model computes in."""
-    helper = _extra.onnx().helper
+    helper = packages.onnx().helper
     wanted = helper.np_dtype_to_tensor_dtype(dtype)
     for end in (source, sink):
         own, inner = end.type.tensor_type.elem_type, end.name
@@ -217,7 +218,7 @@ def _measured(session: Any, model: Model, fixed_rows: int | None) -> Model:
         )
     declared = session.get_outputs()[0].shape
     return model._replace(
-        gives=_deepboof.row_shape(gives, "the output's shape"),
+        gives=functions.row_shape(gives, "the output's shape"),
         batches=range(fixed_rows, fixed_rows + 1) if fixed_rows else model.batches,
         can_bind=all(s == (n, *gives) and _fits(s, declared) for n, s in shapes.items()),
     )

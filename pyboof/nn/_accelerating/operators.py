@@ -8,8 +8,8 @@ import numpy as np
 from pyboof._core.dtypes import Array, DType
 from pyboof._create import tensor
 from pyboof._jvm import java_class
-from pyboof.nn._deepboof import OWN, STANDARD, SUFFIXES, TRAINABLE, protected_field
-from pyboof.nn._onnx import Operator, reshape
+from pyboof.nn._deepboof.functions import OWN, STANDARD, SUFFIXES, TRAINABLE, protected_field
+from pyboof.nn._onnx.chains import Operator, reshape
 
 _MOST_FOLDED_MEAN = 32
 """In units of the output. Folding a mean into a bias costs about this many rounding steps."""

@@ -1,20 +1,18 @@
 """DeepBoof layers from NumPy weights. Each builder gives a recipe for `sequential`."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jpype
 import numpy as np
-from numpy.typing import DTypeLike
 
 from pyboof._core.dtypes import CHECK_VALUE, STOCK_CLASSES, DType
 from pyboof._create import tensor
 from pyboof._jvm import java_class
-from pyboof._shape import Shape, ShapeLike, as_ints
+from pyboof._shape import Shape, as_ints
 from pyboof._tensor import Tensor
-from pyboof.nn import _deepboof
-from pyboof.nn._network import Network
+from pyboof.nn._deepboof import functions
 
 Lengths = int | Sequence[int]
 
@@ -35,7 +33,7 @@ class Recipe(NamedTuple):
         if self.is_stock:
             layer = _stock_class(self.name, dtype)(*self.arguments(dtype))
         else:
-            own_class = java_class(f"{_deepboof.OWN}.{self.name}")
+            own_class = java_class(f"{functions.OWN}.{self.name}")
             layer = own_class(java_class(STOCK_CLASSES[dtype]), *self.arguments(dtype))
         layer.initialize(takes)
         if self.epsilon is not None:
@@ -43,7 +41,7 @@ class Recipe(NamedTuple):
         needed = [Shape(shape) for shape in layer.getParameterShapes()]
         if needed != (given := [parameter.shape for parameter in self.parameters]):
             raise ValueError(f"it needs parameters of shapes {needed}, but got {given}.")
-        stock = [_deepboof.stock_tensor(parameter, dtype) for parameter in self.parameters]
+        stock = [functions.stock_tensor(parameter, dtype) for parameter in self.parameters]
         layer.setParameters(java_class("java.util.ArrayList")(stock))
         return layer
 
@@ -52,42 +50,7 @@ class Recipe(NamedTuple):
 
 
 def _stock_class(name: str, dtype: DType) -> Any:
-    return java_class(f"{_deepboof.STANDARD}.{name}_{_deepboof.SUFFIXES[dtype]}")
-
-
-def sequential(
-    input_shape: ShapeLike, layers: Iterable[Any], *, dtype: DTypeLike | None = None
-) -> Network:
-    """A network of builders' layers and `deepboof.Function`s, in order.
-
-    `input_shape` is that of one row. `dtype` is by default that of the first `Function`, or else
-    float32. Weights are copied, unless they are "jvm" tensors of that dtype, which are shared.
-    """
-    items = list(layers)
-    if not items:
-        raise ValueError("sequential needs at least one layer, but got none.")
-    for number, item in enumerate(items):
-        if _deepboof.is_function(item):
-            items[number] = _deepboof.as_function(item)
-        elif not isinstance(item, Recipe):
-            raise TypeError(
-                f"layer {number} is {item!r}. Use a builder's result, such as relu(), "
-                "layer(fn) or a deepboof.Function."
-            )
-    ready = (_deepboof.dtype_of(item) for item in items if not isinstance(item, Recipe))
-    chosen = _deepboof.network_dtype(next(ready, "float32") if dtype is None else dtype)
-    shape = takes = _deepboof.row_shape(input_shape, "input_shape")
-    for number, item in enumerate(items):
-        try:
-            if isinstance(item, Recipe):
-                with _deepboof.python_errors(item.name):
-                    items[number] = item.build(shape, chosen)
-            else:
-                _deepboof.initialize(_deepboof.chain([item], chosen), shape)
-        except ValueError as error:
-            raise ValueError(f"layer {number} does not fit its input {shape}: {error}") from None
-        shape = _deepboof.row_shape(items[number].getOutputShape(), f"layer {number}'s output")
-    return Network(_deepboof.chain(items, chosen), takes)
+    return java_class(f"{functions.STANDARD}.{name}_{functions.SUFFIXES[dtype]}")
 
 
 def _weights(weight: Any, bias: Any, axes: tuple[str, ...]) -> tuple[Tensor, Tensor]:

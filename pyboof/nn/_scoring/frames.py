@@ -10,9 +10,9 @@ from numpy.typing import DTypeLike
 
 from pyboof._arrow import columns, streams
 from pyboof._core.dtypes import DType
-from pyboof.nn import _deepboof
+from pyboof.nn._deepboof import functions
 from pyboof.nn._network import Network
-from pyboof.nn._scoring import Scorer
+from pyboof.nn._scoring.scorer import Scorer
 
 _KEPT_NETWORKS = 4
 _built: dict[str, Network] = {}
@@ -38,7 +38,7 @@ def map_column(
     A Spark DataFrame gives another. There `build()` makes the network once in each Python worker,
     and `dtype` is the network's.
     """
-    element = _deepboof.network_dtype(dtype)
+    element = functions.network_dtype(dtype)
     if not callable(build):
         raise TypeError(f"build is {build!r:.80}. Pass a network, as nn.load gives it.")
     if not isinstance(column, str):

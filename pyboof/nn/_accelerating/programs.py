@@ -10,13 +10,14 @@ import numpy as np
 from pyboof._core.dtypes import DType
 from pyboof._jvm import java_class
 from pyboof._shape import Shape
-from pyboof.nn import _deepboof, _float64
-from pyboof.nn._engine import Engine, Model
-from pyboof.nn._java_runner import JavaRunner
-from pyboof.nn._onnx import Operator, serialise
-from pyboof.nn._onnx_runner import EngineLayer, MixedRunner, OnnxRunner
-from pyboof.nn._session import NoKernel, Options, open_session
-from pyboof.nn._translate import translate
+from pyboof.nn._accelerating.operators import translate
+from pyboof.nn._accelerating.runners import EngineLayer, MixedRunner, OnnxRunner
+from pyboof.nn._deepboof import functions
+from pyboof.nn._deepboof.runner import JavaRunner
+from pyboof.nn._onnx import float64
+from pyboof.nn._onnx.chains import Operator, serialise
+from pyboof.nn._onnx.engine import Engine, Model
+from pyboof.nn._onnx.sessions import NoKernel, Options, open_session
 
 _MOST_INNER_ELEMENTS = 1 << 26
 """A batch is run in parts where a tensor between two translated layers would be larger."""
@@ -64,7 +65,7 @@ class Layers(NamedTuple):
         compiled = self._replace(steps=steps, options=options)
         if all(step.operators for step in steps):
             engine = Engine(self._model(steps), options)
-            return compiled, OnnxRunner(engine, _deepboof.result_backend())
+            return compiled, OnnxRunner(engine, functions.result_backend())
         parts = []
         for is_translated, group in itertools.groupby(steps, lambda step: bool(step.operators)):
             if is_translated:
@@ -81,7 +82,7 @@ class Layers(NamedTuple):
             raise ValueError(f"ONNX cannot express {others}. Export a network of stock layers.")
         if self.dtype == np.float64:
             steps = [
-                step._replace(operators=_float64.runnable(step.operators or [], step.takes))
+                step._replace(operators=float64.runnable(step.operators or [], step.takes))
                 for step in steps
             ]
         return self._model(steps).serialised
@@ -94,7 +95,7 @@ class Layers(NamedTuple):
         """The steps, with operators for those that lack them and can have them."""
         if not self.is_chain:
             return steps
-        with jpype.synchronized(self.monitor), _deepboof.python_errors("cannot translate"):
+        with jpype.synchronized(self.monitor), functions.python_errors("cannot translate"):
             self.stock.requireParameters()
             return [
                 step if step.operators else step._replace(operators=self._translate(step))
@@ -154,7 +155,7 @@ class Imported(NamedTuple):
 
 def layers_of(sequence: Any, stock: JavaRunner, monitor: Any) -> Layers:
     """`stock` has set the sequence up, so its layers know their shapes."""
-    layers = _deepboof.layers_of(sequence)
+    layers = functions.layers_of(sequence)
     shapes = [stock.takes, *(Shape(layer.getOutputShape()) for layer in layers)]
     steps = list(map(Step, layers, shapes, shapes[1:]))
-    return Layers(steps, _deepboof.is_chain(sequence), stock.to_java(), monitor, stock.dtype)
+    return Layers(steps, functions.is_chain(sequence), stock.to_java(), monitor, stock.dtype)

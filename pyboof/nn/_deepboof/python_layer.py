@@ -13,7 +13,7 @@ from pyboof._jvm import java_class
 from pyboof._jvm.sharing.handles import handle
 from pyboof._shape import Shape, ShapeLike
 from pyboof._tensor import Tensor
-from pyboof.nn import _deepboof
+from pyboof.nn._deepboof import functions
 
 LayerFunction = Callable[[Tensor, Tensor], object]
 
@@ -41,7 +41,7 @@ def layer(
     """
     if not callable(fn):
         raise TypeError(f"layer needs a function of (x, out), but got {fn!r}.")
-    shape = None if output_shape is None else _deepboof.row_shape(output_shape, "output_shape")
+    shape = None if output_shape is None else functions.row_shape(output_shape, "output_shape")
     name = f"Python layer {getattr(fn, '__name__', type(fn).__name__)}"
 
     def forward(x: Tensor, out: Tensor) -> None:
@@ -49,7 +49,7 @@ def layer(
         if result is not out and len(getattr(result, "shape", ())):
             _take_result(name, result, x, out)
 
-    return host_layer(name, forward, shape, _deepboof.network_dtype(dtype))
+    return host_layer(name, forward, shape, functions.network_dtype(dtype))
 
 
 def _take_result(name: str, result: Any, x: Tensor, out: Tensor) -> None:

@@ -11,10 +11,10 @@ from pyboof._core.store import Store
 from pyboof._jvm import java_class
 from pyboof._shape import Shape
 from pyboof._tensor import Tensor, wrap
-from pyboof.nn import _deepboof
-from pyboof.nn._engine import Engine
-from pyboof.nn._java_runner import JavaRunner
-from pyboof.nn._python_layer import host_layer
+from pyboof.nn._deepboof import functions
+from pyboof.nn._deepboof.python_layer import host_layer
+from pyboof.nn._deepboof.runner import JavaRunner
+from pyboof.nn._onnx.engine import Engine
 
 
 class _Callback:
@@ -53,7 +53,7 @@ class MixedRunner(JavaRunner):
     def __init__(self, parts: list[Any], takes: Shape, dtype: DType, monitor: Any) -> None:
         self._engines = [part for part in parts if isinstance(part, EngineLayer)]
         layers = [part.java if isinstance(part, EngineLayer) else part for part in parts]
-        super().__init__(_deepboof.chain(layers, dtype), takes, dtype, monitor)
+        super().__init__(functions.chain(layers, dtype), takes, dtype, monitor)
 
     def to_java(self) -> Any:
         for engine in self._engines:
@@ -90,7 +90,7 @@ class OnnxRunner:
     def _java(self) -> Any:
         layer = EngineLayer(self._engine)
         layer.let_java_keep()
-        sequence = _deepboof.chain([layer.java], self.dtype)
+        sequence = functions.chain([layer.java], self.dtype)
         sequence.initialize(self.takes)
         shared = java_class("pyboof.internal.network.SharedNetwork")
         return shared(sequence, self.takes, sequence)

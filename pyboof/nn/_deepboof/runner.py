@@ -13,8 +13,8 @@ from pyboof._create import zeros
 from pyboof._jvm import java_class
 from pyboof._shape import Shape
 from pyboof._tensor import Tensor, wrap
-from pyboof.nn import _deepboof
-from pyboof.nn._staging import CopyingStage, PinnedStage
+from pyboof.nn._deepboof import functions
+from pyboof.nn._deepboof.staging import CopyingStage, PinnedStage
 
 
 def _is_stock_shaped(t: Tensor) -> bool:
@@ -25,20 +25,20 @@ class JavaRunner:
     """Runners on the same layers share one Java `monitor`, which Java's own calls take too."""
 
     def __init__(self, sequence: Any, takes: Shape, dtype: DType, monitor: Any) -> None:
-        for layer in _deepboof.layers_of(sequence):
-            if (other := _deepboof.dtype_of(layer)) != dtype:
+        for layer in functions.layers_of(sequence):
+            if (other := functions.dtype_of(layer)) != dtype:
                 raise TypeError(
                     f"the network is {dtype}, but its {type(layer).__name__} is {other}. "
                     "Make every layer with one dtype."
                 )
         with jpype.synchronized(monitor):
-            _deepboof.initialize(sequence, takes)
+            functions.initialize(sequence, takes)
             shared = java_class("pyboof.internal.network.SharedNetwork")
             self._java = shared(sequence, takes, monitor)
         self.takes, self.gives, self.dtype = takes, Shape(self._java.getOutputShape()), dtype
         self._most_rows = int(self._java.mostRows())
-        self._backend = _deepboof.result_backend()
-        stage = PinnedStage if _deepboof.can_pin() else CopyingStage
+        self._backend = functions.result_backend()
+        stage = PinnedStage if functions.can_pin() else CopyingStage
         self._input_stage, self._output_stage = stage(dtype), stage(dtype)
         self._staging = threading.RLock()
 
@@ -59,7 +59,7 @@ class JavaRunner:
         # A layer that mixes elements would read what it has just written.
         in_place = in_place and not np.may_share_memory(source.to_numpy(), target.to_numpy())
         direct = _is_stock_shaped(target)
-        with self._staging, _deepboof.python_errors("the network failed"):
+        with self._staging, functions.python_errors("the network failed"):
             self._java.forward(
                 source.to_java() if in_place else self._input_stage.filled(source),
                 target.to_java() if direct else self._output_stage.blank(target.shape),

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from pyboof._shape import as_int
-from pyboof.nn import _extra
+from pyboof.nn._onnx import packages
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _FATAL_ONLY = 4  # Failures are raised, so onnxruntime need not log them as well.
@@ -23,7 +23,10 @@ def checked_options(device: str, threads: int | None) -> Options:
         raise ValueError(f"threads must be 1 or more, and at most 1024, but got {threads}.")
     if not isinstance(device, str) or device not in _PROVIDERS:
         raise ValueError(f'there is no device {device!r}. Use "cpu" or "cuda".')
-    if device != "cpu" and _PROVIDERS[device] not in _extra.onnxruntime().get_available_providers():
+    if (
+        device != "cpu"
+        and _PROVIDERS[device] not in packages.onnxruntime().get_available_providers()
+    ):
         raise RuntimeError(
             f'device="{device}" needs the package onnxruntime-gpu, in place of onnxruntime: '
             "pip uninstall onnxruntime && pip install onnxruntime-gpu"
@@ -32,7 +35,7 @@ def checked_options(device: str, threads: int | None) -> Options:
 
 
 def open_session(serialised: bytes, options: Options) -> Any:
-    onnxruntime, provider = _extra.onnxruntime(), _PROVIDERS[options.device]
+    onnxruntime, provider = packages.onnxruntime(), _PROVIDERS[options.device]
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = options.threads or 0
     settings.log_severity_level = _FATAL_ONLY

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pyboof._core.dtypes import Array
 from pyboof._shape import Shape
-from pyboof.nn._onnx import Operator, reshape
+from pyboof.nn._onnx.chains import Operator, reshape
 
 _SWAP = Operator("Transpose", (), {"perm": [0, 2, 1]})
 

@@ -11,7 +11,7 @@ import numpy as np
 from pyboof._core import memory
 from pyboof._core.dtypes import Array, DType
 from pyboof._shape import Shape
-from pyboof.nn._session import Options, failure, open_session
+from pyboof.nn._onnx.sessions import Options, failure, open_session
 
 _COPIED_BYTES = 64 << 10
 """Up to this size, copying a result takes less time than binding its buffer."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from pyboof._core.dtypes import Array, DType
 from pyboof._shape import Shape
-from pyboof.nn import _extra
+from pyboof.nn._onnx import packages
 
 _OPSET, _IR_VERSION = 17, 8
 
@@ -29,7 +29,7 @@ def reshape(*row: int) -> Operator:
 
 def serialise(operators: Sequence[Operator], takes: Shape, gives: Shape, dtype: DType) -> bytes:
     """A model from "input" to "output", for any batch size."""
-    onnx = _extra.onnx()
+    onnx = packages.onnx()
     nodes, constants, results = [], [], ["input"]
     for number, (kind, values, attributes, looks_back) in enumerate(operators):
         names = [f"{kind}_{number}_{index}" for index in range(len(values))]

@@ -2,15 +2,16 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable
 
 import numpy as np
 
 from pyboof._core.dtypes import Array
 from pyboof._shape import Shape
-from pyboof.nn import _builders
-from pyboof.nn._builders import Recipe
-from pyboof.nn._torch7_file import Table
+from pyboof.nn._deepboof import builders
+from pyboof.nn._deepboof.builders import Recipe
+from pyboof.nn._torch7.file import Table
 
 
 def kind_of(module: Table) -> str:
@@ -31,15 +32,18 @@ def _window(module: Table) -> tuple[list[int], list[int], list[int]]:
     size = [_integer(module, f"k{axis}") for axis in "HW"]
     strides = size if kind_of(module) == "SpatialMaxPooling" else [1, 1]
     stride = [_integer(module, f"d{axis}", step) for axis, step in zip("HW", strides, strict=True)]
-    both = _integer(module, "padding", 0)  # Older files have one padding for both axes.
-    padding = [_integer(module, f"pad{axis}", both) for axis in "HW"]
+    # An old convolution has one padding for both axes, which wins over the others.
+    has_one = "Convolution" in module.name and "padding" in module.fields
+    padding = [_integer(module, "padding" if has_one else f"pad{axis}", 0) for axis in "HW"]
+    if module.name == "nn.SpatialAveragePooling" and "ceil_mode" not in module.fields:
+        padding = [0, 0]  # Torch7 takes such a file to be older than padding.
     if min(size + stride) < 1:
         raise ValueError(f"its window is {size} with stride {stride}, and each must be 1 or more.")
     return size, stride, padding
 
 
 def _linear(module: Table, takes: Shape) -> list[Recipe]:
-    return [_builders.linear(module.need("weight", np.ndarray), module.get("bias", np.ndarray))]
+    return [builders.linear(module.need("weight", np.ndarray), module.get("bias", np.ndarray))]
 
 
 def _convolution(module: Table, takes: Shape) -> list[Recipe]:
@@ -49,9 +53,7 @@ def _convolution(module: Table, takes: Shape) -> list[Recipe]:
     weight = module.need("weight", np.ndarray)
     if weight.ndim == 2:
         weight = weight.reshape(len(weight), -1, *size)
-    return [
-        _builders.conv2d(weight, module.get("bias", np.ndarray), stride=stride, padding=padding)
-    ]
+    return [builders.conv2d(weight, module.get("bias", np.ndarray), stride=stride, padding=padding)]
 
 
 def _overhang(module: Table, takes: Shape) -> list[int]:
@@ -72,23 +74,23 @@ def _overhang(module: Table, takes: Shape) -> list[int]:
 def _max_pooling(module: Table, takes: Shape) -> list[Recipe]:
     size, stride, padding = _window(module)
     sides = [*padding, *np.add(padding, _overhang(module, takes))]
-    return [_builders.max_pool2d(size, stride=stride, padding=sides)]
+    return [builders.max_pool2d(size, stride=stride, padding=sides)]
 
 
 def _average_pooling(module: Table, takes: Shape) -> list[Recipe]:
     (size, stride, padding), overhang = _window(module), _overhang(module, takes)
-    pool = functools.partial(_builders.avg_pool2d, size, stride=stride)
+    pool = functools.partial(builders.avg_pool2d, size, stride=stride)
     if not (any(padding) and module.get("count_include_pad", bool, True)):
         recipes = [pool(padding=[*padding, *np.add(padding, overhang)], padding_type="clipped")]
     elif any(overhang):
         # The padding counts and the overhang does not, so windows of one pixel add the padding.
-        padded = _builders.avg_pool2d(1, padding=padding)
+        padded = builders.avg_pool2d(1, padding=padding)
         recipes = [padded, pool(padding=[0, 0, *overhang], padding_type="clipped")]
     else:
         recipes = [pool(padding=padding)]
     # The class summed its windows before it had this field, and Torch7 keeps such files that way.
     if not module.get("divide", bool, module.name.startswith("cudnn.")):
-        recipes.append(_builders.scale(math.prod(size)))
+        recipes.append(builders.scale(math.prod(size)))
     return recipes
 
 
@@ -99,7 +101,7 @@ def _batch_norm(module: Table, takes: Shape) -> list[Recipe]:
         # Older files keep 1 / sqrt(variance + epsilon), under a misleading name.
         variance, epsilon = module.need("running_std", np.ndarray).astype(np.float64) ** -2, 0.0
     is_spatial = kind_of(module).startswith("Spatial")
-    recipe = (_builders.spatial_batch_norm if is_spatial else _builders.batch_norm)(
+    recipe = (builders.spatial_batch_norm if is_spatial else builders.batch_norm)(
         module.need("running_mean", np.ndarray),
         variance,
         module.get("weight", np.ndarray),
@@ -111,7 +113,7 @@ def _batch_norm(module: Table, takes: Shape) -> list[Recipe]:
 
 def _threshold(module: Table, takes: Shape) -> list[Recipe]:
     limit, value = module.get("threshold", float, 1e-6), module.get("val", float, 0.0)
-    return [_builders.relu() if limit == value == 0 else _builders.threshold(limit, value)]
+    return [builders.relu() if limit == value == 0 else builders.threshold(limit, value)]
 
 
 def size_of(module: Table) -> list[int]:
@@ -123,10 +125,21 @@ def size_of(module: Table) -> list[int]:
 
 def _reshape(module: Table, takes: Shape) -> list[Recipe]:
     size = size_of(module)
+    own_axes = _integer(module, "numInputDims", len(takes) + 1)
+    if own_axes < len(takes) and math.prod(takes[: len(takes) - own_axes]) > 1:
+        raise ValueError(
+            f"with numInputDims {own_axes} it makes several rows of each. Convert the model to ONNX."
+        )
     # View(-1, n) is the usual way to flatten, and there the -1 stands for the batch.
     has_batch = len(size) > 1 and size[0] == -1 and math.prod(size[1:]) == takes.size
-    is_per_row = module.get("numInputDims", float) is not None
-    return [_builders.reshape(size[1:] if has_batch and not is_per_row else size)]
+    return [builders.reshape(size[1:] if has_batch and own_axes > len(takes) else size)]
+
+
+def _copy(module: Table, takes: Shape) -> list[Recipe]:
+    target = module.class_of("output")
+    if target and not re.fullmatch(r"torch\.(Cuda)?(Float|Double|)Tensor", target):
+        raise ValueError(f"it rounds to a {target}, and a network computes in floats.")
+    return []
 
 
 def _dropout(module: Table, takes: Shape) -> list[Recipe]:
@@ -135,16 +148,16 @@ def _dropout(module: Table, takes: Shape) -> list[Recipe]:
     # Version 2 scales its output in training. The first, and SpatialDropout, do so afterwards.
     if module.get("v2", bool, False):
         return []
-    return [_builders.scale(1 - module.get("p", float, 0.5))]
+    return [builders.scale(1 - module.get("p", float, 0.5))]
 
 
 def _softmax(module: Table, takes: Shape) -> list[Recipe]:
     if len(takes) not in (1, 3):
         raise ValueError("it needs flat rows, or rows of (channels, height, width).")
-    softmax = _builders.softmax_layer(is_log="Log" in module.name, along_first_axis=True)
+    softmax = builders.softmax_layer(is_log="Log" in module.name, along_first_axis=True)
     if len(takes) == 3 and module.name in ("cudnn.SoftMax", "cudnn.LogSoftMax"):
         # Unlike their twins, these take in a whole image and not each pixel's channels.
-        return [_builders.reshape([-1]), softmax, _builders.reshape(takes)]
+        return [builders.reshape([-1]), softmax, builders.reshape(takes)]
     return [softmax]
 
 
@@ -156,9 +169,9 @@ LAYERS: dict[str, Callable[[Table, Shape], list[Recipe]]] = {
     "SpatialAveragePooling": _average_pooling,
     "BatchNormalization": _batch_norm,
     "SpatialBatchNormalization": _batch_norm,
-    "ReLU": lambda module, takes: [_builders.relu()],
-    "Sigmoid": lambda module, takes: [_builders.sigmoid()],
-    "Tanh": lambda module, takes: [_builders.tanh()],
+    "ReLU": lambda module, takes: [builders.relu()],
+    "Sigmoid": lambda module, takes: [builders.sigmoid()],
+    "Tanh": lambda module, takes: [builders.tanh()],
     "Threshold": _threshold,
     "SoftMax": _softmax,
     "LogSoftMax": _softmax,
@@ -169,5 +182,5 @@ LAYERS: dict[str, Callable[[Table, Shape], list[Recipe]]] = {
     "Dropout": _dropout,
     "SpatialDropout": _dropout,
     "Identity": lambda module, takes: [],
-    "Copy": lambda module, takes: [],
+    "Copy": _copy,
 }

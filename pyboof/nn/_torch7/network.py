@@ -8,19 +8,24 @@ import numpy as np
 
 from pyboof._core.dtypes import DType
 from pyboof._shape import Shape
-from pyboof.nn import _builders, _deepboof, _torch7_file
+from pyboof.nn._deepboof import builders, functions
 from pyboof.nn._network import Network
-from pyboof.nn._torch7_file import Table
-from pyboof.nn._torch7_layers import LAYERS, kind_of, size_of
+from pyboof.nn._torch7 import file as torch7_file
+from pyboof.nn._torch7.file import Table
+from pyboof.nn._torch7.layers import LAYERS, kind_of, size_of
 
 _MOST_MODULES = 10_000
 """Containers can share their modules, so a small file can stand for any number."""
 
 
 def load(path: str, takes: Shape | None, dtype: DType | None) -> Network:
-    root = _torch7_file.read(path)
+    root = torch7_file.read(path)
     if not isinstance(root, Table) or root.name == "table":
-        held = f"a table of {root.keys()}" if isinstance(root, Table) else "no module"
+        held = (
+            f"a table of {sorted(map(str, root.fields))!s:.200}"
+            if isinstance(root, Table)
+            else "no module"
+        )
         raise ValueError(f"it holds {held}. In Torch7, save the model alone.")
     modules = list(_flattened(root))
     if unknown := sorted({module.name for module in modules if kind_of(module) not in LAYERS}):
@@ -34,11 +39,11 @@ def load(path: str, takes: Shape | None, dtype: DType | None) -> Network:
     for number, module in enumerate(modules, 1):
         with _blaming(f"layer {number}, {module.name}, on rows of shape {shape}"):
             for recipe in LAYERS[kind_of(module)](module, shape):
-                with _deepboof.python_errors(recipe.name):
+                with functions.python_errors(recipe.name):
                     layers.append(recipe.build(shape, dtype))
-                shape = _deepboof.row_shape(layers[-1].getOutputShape(), "its output")
-    layers = layers or [_builders.reshape(takes).build(takes, dtype)]
-    return Network(_deepboof.chain(layers, dtype), takes)
+                shape = functions.row_shape(layers[-1].getOutputShape(), "its output")
+    layers = layers or [builders.reshape(takes).build(takes, dtype)]
+    return Network(functions.chain(layers, dtype), takes)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,1 @@
+"""Has onnxruntime do the work of DeepBoof layers, and stand in for one."""

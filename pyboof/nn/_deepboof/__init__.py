@@ -1,0 +1,1 @@
+"""DeepBoof layers: building them, writing them in Python, and running a sequence."""

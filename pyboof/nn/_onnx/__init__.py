@@ -1,0 +1,1 @@
+"""ONNX models: reading, running and writing them. Nothing here needs a JVM."""

@@ -1,0 +1,1 @@
+"""Torch7 files, and the networks in them."""
