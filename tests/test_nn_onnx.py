@@ -179,10 +179,10 @@ RELU = node("Relu", ["x"], ["y"])
         ([RELU], [X], [Y, X], r"2 outputs.*'y', 'x'"),
         ([node("Mystery", ["x"], ["y"])], [X], [Y], "Mystery"),
         ([node("Fused", ["x"], ["y"], domain="vendor")], [X], [Y], "vendor"),
-        ([RELU], [value("x", ["N", 3], "int64")], [Y], "'x' is int64"),
-        ([RELU], [X], [value("y", None, object)], "'y' is string"),
+        ([node("Cast", ["x"], ["y"], to=1)], [value("x", ["N", 3], "int64")], [Y], "'x' is int64"),
+        ([node("Cast", ["x"], ["y"], to=8)], [X], [value("y", None, object)], "'y' is text"),
         ([RELU], [value("x", [3])], [Y], "batch axis"),
-        ([node("Transpose", ["x"], ["y"])], [X], [Y], r"shape \(3, 2\) for a batch of 2"),
+        ([node("Transpose", ["x"], ["y"])], [X], [Y], r"shape \(3, 3\) for a batch of 3"),
         ([node("ReduceSum", ["x"], ["y"])], [X], [Y], "one row for each"),
     ],
 )
@@ -204,7 +204,7 @@ def test_damaged_files(path):
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ({"input_shape": 5}, ValueError, r"\(N, 4\), but input_shape is \(5,\)"),
+        ({"input_shape": 5}, ValueError, r"\(\?, 4\), but input_shape is \(5,\)"),
         ({"input_shape": (1, 4)}, ValueError, "without the batch axis"),
         ({"dtype": "int32"}, TypeError, "int32"),
         ({"threads": 0}, ValueError, "threads"),

@@ -116,7 +116,7 @@ def test_an_error_or_ctrl_c_leaves_no_output(monkeypatch, capsys):
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(nn.Network, "__call__", interrupted)
+    monkeypatch.setattr(nn.Model, "_run", interrupted)
     assert predict("in", "out.parquet", "--batch-size", "2") == 130
     assert sorted(os.listdir()) == ["in", "model.onnx"]
 

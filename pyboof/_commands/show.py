@@ -29,7 +29,7 @@ def add_to(commands: Any) -> None:
 def _run(arguments: argparse.Namespace) -> int:
     path = arguments.file
     if arguments.input_shape or (path.lower().endswith(models.SUFFIXES) and os.path.isfile(path)):
-        print(repr(models.load(path, arguments.input_shape)))
+        print(models.describe(models.load(path, arguments.input_shape)))
         return 0
     data = DataSet(path)
     schema, rows = data.outline()

@@ -1,6 +1,6 @@
 """Streams a data set in batches."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, overload
 
 import pyarrow as pa
@@ -62,9 +62,11 @@ def checked_size(batch_size: Any) -> int:
     return size
 
 
-def record_batches(data: DataSet, schema: Any, required: str, size: int) -> Iterator[Any]:
-    """Whole rows, at most `size` at a time. Files may lack any column but the `required` one."""
-    wanted = [Wanted(field.name, field, False, field.name != required) for field in schema]
+def record_batches(
+    data: DataSet, schema: Any, required: Collection[str], size: int
+) -> Iterator[Any]:
+    """Whole rows, at most `size` at a time. Files may lack any column but the `required` ones."""
+    wanted = [Wanted(field.name, field, False, field.name not in required) for field in schema]
     for pieces in regrouped(
         data.pieces(wanted, _RECORD_AHEAD_BYTES), size, _MOST_RECORD_BATCH_BYTES
     ):

@@ -1,4 +1,4 @@
-"""DeepBoof networks on shared memory: load them, build them, run them and speed them up."""
+"""Networks and ONNX models on shared memory: load them, build them, run them and speed them up."""
 
 from pyboof.nn._deepboof.builders import (
     avg_pool2d,
@@ -17,10 +17,12 @@ from pyboof.nn._deepboof.builders import (
 from pyboof.nn._deepboof.python_layer import layer
 from pyboof.nn._load import load
 from pyboof.nn._network import Network
+from pyboof.nn._onnx.model import Model
 from pyboof.nn._scoring.frames import map_column
 from pyboof.nn._sequential import sequential
 
 __all__ = [
+    "Model",
     "Network",
     "avg_pool2d",
     "batch_norm",

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from pyboof._core.dtypes import DType
 from pyboof._core.store import Store
 from pyboof._create import tensor
 from pyboof._exports import read_only_error
 from pyboof._files.writing import replacing
 from pyboof._jvm import java_class
-from pyboof._shape import ShapeLike
+from pyboof._shape import Shape, ShapeLike
 from pyboof._sources import find_source
 from pyboof._stores.arrow import ArrowStore
 from pyboof._tensor import Tensor
@@ -18,7 +19,7 @@ from pyboof.nn._accelerating.programs import Imported, Layers, layers_of
 from pyboof.nn._accelerating.runners import OnnxRunner
 from pyboof.nn._deepboof import functions
 from pyboof.nn._deepboof.runner import JavaRunner
-from pyboof.nn._onnx import importing, packages
+from pyboof.nn._onnx import files, importing
 from pyboof.nn._onnx.engine import Engine
 from pyboof.nn._onnx.sessions import checked_options
 
@@ -49,7 +50,23 @@ class Network:
 
     def _set_up(self, program: Layers | Imported, runner: JavaRunner | OnnxRunner) -> None:
         self._program, self._runner = program, runner
-        self._takes, self._gives, self._dtype = runner.takes, runner.gives, runner.dtype
+        self._takes, self._dtype = runner.takes, runner.dtype
+        self._engine = runner.engine if isinstance(runner, OnnxRunner) else None
+
+    @property
+    def input_shape(self) -> Shape:
+        """The shape of one row of input."""
+        return self._takes
+
+    @property
+    def output_shape(self) -> Shape:
+        """The shape of one row of output."""
+        return self._runner.gives
+
+    @property
+    def dtype(self) -> DType:
+        """The element type of both."""
+        return self._dtype
 
     def __call__(self, x: Any, out: Tensor | None = None) -> Tensor:
         """Runs a batch, and returns `out` or a new tensor.
@@ -68,11 +85,15 @@ class Network:
                 f"the network takes rows of shape {self._takes}, so a batch of shape "
                 f"(N, {', '.join(map(str, self._takes))}), but got {shape}."
             )
-        return self._runner.run(source, None if out is None else self._target(out, shape[0]))
+        if out is None:
+            return self._runner.run(source, None)
+        if self._engine is not None:
+            self._engine.learn_from(source.array)
+        return self._runner.run(source, self._target(out, shape[0]))
 
     def _target(self, out: Any, rows: int) -> Tensor:
         target = out if isinstance(out, Tensor) else tensor(out, copy=False)
-        store, shape = target._store, (rows, *self._gives)
+        store, shape = target._store, (rows, *self.output_shape)
         if store.shape != shape or store.dtype != self._dtype:
             raise ValueError(
                 f"out must be {self._dtype} of shape {shape}, "
@@ -108,6 +129,9 @@ class Network:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickles the exported model, so the copy is what `load` would give."""
+        if self._engine is not None and files.is_ort((spec := self._engine.spec).serialised):
+            choices = tuple(spec.takes), spec.dtype.name, spec.output
+            return unpickle, (spec.serialised, *self._program.options, *choices)
         try:
             serialised = self._program.export()
         except ValueError as error:
@@ -118,7 +142,8 @@ class Network:
         return unpickle, (serialised, *self._program.options)
 
     def __repr__(self) -> str:
-        title = f"Network({self._dtype}, {self._takes} -> {self._gives})"
+        gives = self.output_shape if self._engine is None else self._engine.known_gives or "?"
+        title = f"Network({self._dtype}, {self._takes} -> {gives})"
         return "\n  ".join([title, *self._program.describe()])
 
 
@@ -132,7 +157,21 @@ def from_engine(engine: Engine) -> Network:
     return _assembled(*Imported.running(engine))
 
 
-def unpickle(serialised: bytes, device: str, threads: int | None) -> Network:
-    """Stored pickles name this function, so it keeps its place and its parameters."""
-    proto = packages.onnx().load_from_string(serialised)
-    return from_engine(importing.engine_of(proto, None, None, checked_options(device, threads)))
+def unpickle(
+    serialised: bytes,
+    device: str,
+    threads: int | None,
+    takes: tuple[int, ...] | None = None,
+    dtype: str | None = None,
+    output: str | None = None,
+) -> Network:
+    """Stored pickles name this function, so it keeps its place and its parameters.
+
+    An ONNX model has the last three written into it. An .ort model cannot be edited.
+    """
+    row, element = (
+        None if takes is None else Shape(takes),
+        None if dtype is None else np.dtype(dtype),
+    )
+    options = checked_options(device, threads)
+    return from_engine(importing.engine_of(files.parsed(serialised), row, element, options, output))

@@ -16,7 +16,9 @@ from pyboof.nn._deepboof import functions
 from pyboof.nn._deepboof.runner import JavaRunner
 from pyboof.nn._onnx import float64
 from pyboof.nn._onnx.chains import Operator, serialise
-from pyboof.nn._onnx.engine import Engine, Model
+from pyboof.nn._onnx.engine import Engine, Spec
+from pyboof.nn._onnx.files import is_ort
+from pyboof.nn._onnx.rows import Plan
 from pyboof.nn._onnx.sessions import NoKernel, Options, open_session
 
 _MOST_INNER_ELEMENTS = 1 << 26
@@ -64,12 +66,12 @@ class Layers(NamedTuple):
             return None
         compiled = self._replace(steps=steps, options=options)
         if all(step.operators for step in steps):
-            engine = Engine(self._model(steps), options)
+            engine = Engine(self._spec(steps), options)
             return compiled, OnnxRunner(engine, functions.result_backend())
         parts = []
         for is_translated, group in itertools.groupby(steps, lambda step: bool(step.operators)):
             if is_translated:
-                parts.append(EngineLayer(Engine(self._model(list(group)), options)))
+                parts.append(EngineLayer(Engine(self._spec(list(group)), options)))
             else:
                 parts += [step.layer for step in group]
         return compiled, MixedRunner(parts, steps[0].takes, self.dtype, self.monitor)
@@ -85,7 +87,7 @@ class Layers(NamedTuple):
                 step._replace(operators=float64.runnable(step.operators or [], step.takes))
                 for step in steps
             ]
-        return self._model(steps).serialised
+        return self._spec(steps).serialised
 
     def describe(self) -> list[str]:
         width = max(len(step.name) for step in self.steps)
@@ -113,20 +115,20 @@ class Layers(NamedTuple):
             )
         return operators
 
-    def _model(self, steps: list[Step]) -> Model:
+    def _spec(self, steps: list[Step]) -> Spec:
         operators = [operator for step in steps for operator in step.operators or ()]
         takes, gives = steps[0].takes, steps[-1].gives
-        model = Model(serialise(operators, takes, gives, self.dtype), takes, gives, self.dtype)
-        if len(steps) == 1:
-            return model
-        most_rows = max(1, _MOST_INNER_ELEMENTS // max(step.takes.size for step in steps[1:]))
-        return model._replace(batches=range(1, most_rows + 1))
+        plan = Plan([gives])
+        if len(steps) > 1:
+            most_rows = max(1, _MOST_INNER_ELEMENTS // max(step.takes.size for step in steps[1:]))
+            plan = Plan([gives], range(1, most_rows + 1))
+        return Spec(serialise(operators, takes, gives, self.dtype), takes, self.dtype, plan)
 
     def _if_runnable(self, step: Step, options: Options) -> Step:
         # onnxruntime has every float32 kernel, but which float64 ones depends on its release.
         if step.operators and self.dtype != np.float32:
             try:
-                open_session(self._model([step]).serialised, options._replace(threads=1))
+                open_session(self._spec([step]).serialised, options._replace(threads=1))
             except NoKernel:
                 return step._replace(operators=None)
         return step
@@ -135,22 +137,24 @@ class Layers(NamedTuple):
 class Imported(NamedTuple):
     """What a network from an ONNX file is made of."""
 
-    model: Model
+    spec: Spec
     options: Options
 
     def accelerate(self, options: Options) -> "tuple[Imported, OnnxRunner]":
-        return self.running(Engine(self.model, options))
+        return self.running(Engine(self.spec, options))
 
     @classmethod
     def running(cls, engine: Engine) -> "tuple[Imported, OnnxRunner]":
         # Results lie in native memory, so that Python alone never starts a JVM.
-        return cls(engine.model, engine.options), OnnxRunner(engine, "arrow")
+        return cls(engine.spec, engine.options), OnnxRunner(engine, "arrow")
 
     def export(self) -> bytes:
-        return self.model.serialised
+        if is_ort(self.spec.serialised):
+            raise ValueError("an .ort model cannot be written as ONNX. Load the ONNX file instead.")
+        return self.spec.serialised
 
     def describe(self) -> list[str]:
-        return [f"ONNX model  onnxruntime  {self.model.gives}"]
+        return ["ONNX model  onnxruntime"]
 
 
 def layers_of(sequence: Any, stock: JavaRunner, monitor: Any) -> Layers:

@@ -37,13 +37,12 @@ class EngineLayer:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._callback = engine, _Callback(engine)
-        model = engine.model
-        self.java = host_layer("onnxruntime", self._callback, model.gives, model.dtype)
+        self.java = host_layer("onnxruntime", self._callback, engine.gives, engine.dtype)
 
     def let_java_keep(self) -> None:
         """Lets the layer outlive the engine: if Java calls it then, it opens another."""
         if self._callback.reopen is None:
-            opening = functools.partial(Engine, self._engine.model, self._engine.options)
+            opening = functools.partial(Engine, self._engine.spec, self._engine.options)
             self._callback.reopen = functools.cache(opening)
 
 
@@ -65,14 +64,18 @@ class OnnxRunner:
     """Runs a network that is one engine. New results are tensors of `backend`."""
 
     def __init__(self, engine: Engine, backend: str) -> None:
-        self.takes, self.gives = engine.model.takes, engine.model.gives
-        self.dtype = engine.model.dtype
-        self._engine, self._kind = engine, _stores.named(backend)
+        self.takes, self.dtype = engine.takes, engine.dtype
+        self.engine, self._kind = engine, _stores.named(backend)
+
+    @property
+    def gives(self) -> Shape:
+        return self.engine.gives
 
     def run(self, source: Store, target: Tensor | None) -> Tensor:
-        engine, values = self._engine, source.array
+        engine, values = self.engine, source.array
         if len(values) not in engine.small_batches:
             if target is None:
+                engine.learn_from(values)
                 shape = (len(values), *self.gives)
                 target = wrap(self._kind.allocate(shape, self.dtype, zeroed=False))
             engine.fill(values, target._store.array)
@@ -88,7 +91,7 @@ class OnnxRunner:
 
     @functools.cached_property
     def _java(self) -> Any:
-        layer = EngineLayer(self._engine)
+        layer = EngineLayer(self.engine)
         layer.let_java_keep()
         sequence = functions.chain([layer.java], self.dtype)
         sequence.initialize(self.takes)

@@ -6,11 +6,16 @@ from pyboof._shape import as_int
 from pyboof.nn._onnx import packages
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+_SIDE_FILES = "session.model_external_initializers_file_folder_path"
 _FATAL_ONLY = 4  # Failures are raised, so onnxruntime need not log them as well.
 
 
 class NoKernel(ValueError):
     """onnxruntime knows an operator, but not for this element type."""
+
+
+class RunFailed(ValueError):
+    """onnxruntime could not run a model on some values."""
 
 
 class Options(NamedTuple):
@@ -34,11 +39,14 @@ def checked_options(device: str, threads: int | None) -> Options:
     return Options(device, threads)
 
 
-def open_session(serialised: bytes, options: Options) -> Any:
+def open_session(serialised: bytes, options: Options, folder: str | None = None) -> Any:
+    """`folder` has the model's side files, if its weights are not inside it."""
     onnxruntime, provider = packages.onnxruntime(), _PROVIDERS[options.device]
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = options.threads or 0
     settings.log_severity_level = _FATAL_ONLY
+    if folder is not None:
+        settings.add_session_config_entry(_SIDE_FILES, folder)
     try:
         session = onnxruntime.InferenceSession(
             serialised, settings, providers=[provider], enable_fallback=False
@@ -60,4 +68,4 @@ def failure(error: Exception) -> Exception:
     """onnxruntime's errors derive straight from `Exception`, and only their text differs."""
     if isinstance(error, MemoryError) or "Failed to allocate memory" in str(error):
         return MemoryError(f"onnxruntime is out of memory. Use smaller batches. {error}")
-    return ValueError(f"onnxruntime cannot run the model: {error}")
+    return RunFailed(f"onnxruntime cannot run the model: {error}")

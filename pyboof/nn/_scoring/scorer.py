@@ -1,105 +1,162 @@
-"""Runs a network over a column of Arrow record batches. Spark and `pyboof predict` share this."""
+"""Runs a model over Arrow record batches. `map_column` and `pyboof predict` share this."""
 
 import contextlib
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from pyboof._arrow import columns, export
-from pyboof._core import memory
 from pyboof._core.dtypes import Array
-from pyboof._create import tensor
-from pyboof.nn._network import Network
+from pyboof.nn._onnx.ports import TEXT, Port
+from pyboof.nn._onnx.rows import Feed
+from pyboof.nn._scoring import inputs
+from pyboof.nn._scoring.subjects import Subject
 
-_CALL_BYTES = 16 << 20
+DEFAULT_OUTPUT = "output"
+
+_STEP_BYTES = 16 << 20
+_MOST_STEP_ROWS = 1 << 16
+_FIRST_STEP_ROWS = 16
 _MOST_CALL_ROWS = 1024
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
-_NULL_ADVICE = "Fill them, or make the whole row null."
+_SPARK_TYPES = {
+    **{"float": "float", "double": "double", "int32": "integer", "int64": "long"},
+    **{"bool": "boolean", "string": "string"},
+}
 
 
-def rows_per_call(network: Network) -> int:
-    row_bytes = max(network._takes.size, network._gives.size, 1) * network._dtype.itemsize
-    return max(min(_CALL_BYTES // row_bytes, _MOST_CALL_ROWS), 1)
+class NameTaken(ValueError):
+    """A result's column would have the name of another."""
 
 
-def _fits(shape: tuple[int, ...], takes: tuple[int, ...]) -> bool:
-    """Whether a reshape is safe. From (H, W, C) to (C, H, W) it would scramble the values."""
-    found, wanted = ([length for length in s if length != 1] for s in (shape, takes))
-    is_flat = len(found) < 2 or len(wanted) < 2
-    return math.prod(shape) == math.prod(takes) and (is_flat or found == wanted)
+def _rows_in_a_step(row_bytes: int) -> int:
+    return max(min(_STEP_BYTES // max(row_bytes, 1), _MOST_STEP_ROWS), 1)
 
 
-def could_take(network: Network, field: Any) -> bool:
-    """Whether a column's type allows rows that the network takes."""
-    if not columns.is_meant_as_tensor(field):
-        return False
-    column = columns.Column(field)
-    return not column.is_settled or _fits(column.empty().shape[1:], network._takes)
+def _field(port: Port, is_network: bool, output: str) -> Any:
+    kind = pa.string() if port.dtype is TEXT else pa.from_numpy_dtype(port.dtype)
+    if is_network:
+        return pa.field(output, pa.list_(kind))
+    name = port.name if output == DEFAULT_OUTPUT else output + port.name
+    return pa.field(
+        name, kind if port.row is not None and math.prod(port.row) == 1 else pa.list_(kind)
+    )
 
 
-def _with_result(schema: Any, result: Any) -> Any:
+def _for_spark(kind: Any) -> Any:
+    if pa.types.is_list(kind):
+        return {"type": "array", "elementType": _for_spark(kind.value_type), "containsNull": True}
+    return _SPARK_TYPES[str(kind)]
+
+
+def _with_results(schema: Any, results: list[Any]) -> Any:
     entries = dict(schema.metadata or {})
     # Spark believes its own copy of a file's schema, and would not see a column missing from it.
     with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
         described = json.loads(entries.pop(_SPARK_SCHEMA))
-        element = "float" if result.type.value_type == pa.float32() else "double"
-        kind = {"type": "array", "elementType": element, "containsNull": True}
-        added = {"name": result.name, "type": kind, "nullable": True, "metadata": {}}
         # A folder's partition keys are not in that copy, and then Spark does better without it.
         if [field["name"] for field in described["fields"]] == schema.names:
-            described["fields"].append(added)
+            described["fields"] += [
+                {
+                    "name": field.name,
+                    "type": _for_spark(field.type),
+                    "nullable": True,
+                    "metadata": {},
+                }
+                for field in results
+            ]
             entries[_SPARK_SCHEMA] = json.dumps(described)
-    return pa.schema([*schema, result], entries or None)
+    return pa.schema([*schema, *results], entries or None)
+
+
+def _column(values: Array, port: Port, field: Any) -> Any:
+    """Each row's values, flattened."""
+    flat = values.reshape(len(values), values.size // len(values))
+    if port.dtype is TEXT:
+        items = pa.array(flat.ravel(), pa.string())
+    else:
+        items = export.to_arrow(flat.astype(port.dtype, copy=False).ravel(), None, lists=True)
+    if pa.types.is_list(field.type):
+        return pa.ListArray.from_arrays(np.arange(len(flat) + 1) * flat.shape[1], items)
+    if flat.shape[1] != 1:
+        raise ValueError(f"the model declares the output {port}, but gave shape {values.shape}.")
+    return items
 
 
 class Scorer:
-    """Adds the column `output` to batches of one schema: each row's result, flattened."""
+    """Adds a model's results to batches of one schema.
+
+    It reads the columns in steps of up to 16 MiB, and runs the model on smaller parts of those.
+    """
 
     def __init__(
-        self, network: Network, schema: Any, column: str, output: str, call_rows: int | None = None
+        self,
+        subject: Subject,
+        schema: Any,
+        choice: inputs.Choice,
+        output: str,
+        call_rows: int | None = None,
     ) -> None:
-        if output in schema.names:
-            raise ValueError(f"it already has a column {output!r}. Pass another output.")
-        self._network, self._name, self._rows = network, column, 0
-        self._call_rows = call_rows or rows_per_call(network)
-        self._path, field = columns.locate(schema, column)
-        self._column = None  # pandas gives the type null to a column of nothing but None.
-        if not pa.types.is_null(field.type):
-            columns.require_tensor(schema, column)
-            self._column = columns.Column(field, null_advice=_NULL_ADVICE)
-        self._type = pa.list_(pa.from_numpy_dtype(network._dtype))
-        self.schema = _with_result(schema, pa.field(output, self._type))
+        self._subject, self._call_rows, self._rows = subject, call_rows, 0
+        self.inputs = []
+        choices = inputs.matched(subject.inputs, schema.names, choice)
+        for port, chosen in zip(subject.inputs, choices, strict=True):
+            if choice is None:
+                inputs.require_column(port, schema)
+            self.inputs.append(inputs.Input(port, schema, chosen, subject.is_network))
+        self.fields = [_field(port, subject.is_network, output) for port in subject.outputs]
+        if taken := [field.name for field in self.fields if field.name in schema.names]:
+            kind = "another output" if subject.is_network else "output, as a prefix for the results"
+            raise NameTaken(f"it already has a column {taken[0]!r}. Pass {kind}.")
+        self.schema = _with_results(schema, self.fields)
+        ends = (*subject.inputs, *subject.outputs)
+        row_bytes = max(math.prod(port.row or ()) * port.dtype.itemsize for port in ends)
+        self.step_rows = call_rows or _rows_in_a_step(row_bytes)
+        # Where the model leaves sizes open, a few rows go first and show how large they are.
+        self._is_open = call_rows is None and any(port.row is None for port in ends)
+        self._step = min(self.step_rows, _FIRST_STEP_ROWS) if self._is_open else self.step_rows
 
     def scored(self, batches: Iterable[Any]) -> Iterator[Any]:
         for batch in batches:
-            for start in range(0, len(batch), self._call_rows):
-                part = batch.slice(start, self._call_rows)
-                results = self._results(columns.take(part, self._path))
-                self._rows += len(part)
-                yield pa.RecordBatch.from_arrays([*part.columns, results], schema=self.schema)
+            done = 0
+            while done < len(batch):
+                part = batch.slice(done, self._step)
+                results = self._results(part)
+                self._rows, done = self._rows + len(part), done + len(part)
+                yield pa.RecordBatch.from_arrays([*part.columns, *results], schema=self.schema)
 
-    def _results(self, rows: Any) -> Any:
-        if self._column is None or rows.null_count == len(rows):
-            return pa.nulls(len(rows), self._type)
-        if not rows.null_count:
-            numbers = range(self._rows, self._rows + len(rows))
-            return self._run(self._column.read(rows, numbers))
-        valid = rows.is_valid().to_numpy(zero_copy_only=False)
-        present = self._column.read(rows.filter(valid), valid.nonzero()[0] + self._rows)
-        return export.spread(self._run(present), valid)
+    def _results(self, batch: Any) -> list[Any]:
+        arrays = [[columns.take(batch, path) for path in each.paths] for each in self.inputs]
+        nulls = [
+            m for each, own in zip(self.inputs, arrays, strict=True) for m in each.null_rows(own)
+        ]
+        if not nulls or (valid := ~np.logical_or.reduce(nulls)).all():
+            return self._run(arrays, range(self._rows, self._rows + len(batch)))
+        if not valid.any():
+            return [pa.nulls(len(batch), field.type) for field in self.fields]
+        arrays = [[_filtered(array, valid) for array in own] for own in arrays]
+        results = self._run(arrays, valid.nonzero()[0] + self._rows)
+        return [export.spread(result, valid) for result in results]
 
-    def _run(self, x: Array) -> Any:
-        network, rows = self._network, len(x)
-        if not _fits(x.shape[1:], network._takes):
-            raise ValueError(
-                f"the network takes rows of shape {network._takes}, or flat rows of "
-                f"{network._takes.size}, but column {self._name!r} has {x.shape[1:]}."
+    def _run(self, arrays: list[list[Any]], numbers: Sequence[int] | Array) -> list[Any]:
+        feed: Feed = {
+            each.port.graph_name: each.values(own, numbers)
+            for each, own in zip(self.inputs, arrays, strict=True)
+        }
+        results = self._subject.run(feed, self._call_rows or _MOST_CALL_ROWS)
+        if self._is_open:
+            self._step = _rows_in_a_step(
+                max(x.nbytes for x in (*feed.values(), *results)) // len(numbers)
             )
-        # Not a Java array: many batches may be held, and each view of a small one pins a region.
-        out = memory.allocate((rows, *network._gives), network._dtype)
-        network(np.reshape(x, (rows, *network._takes)), tensor(out))
-        return export.to_arrow(out.reshape(rows, network._gives.size), None, lists=True)
+        return list(map(_column, results, self._subject.outputs, self.fields))
+
+
+def _filtered(array: Any, valid: Array) -> Any:
+    # pyarrow cannot filter views of text, which polars gives.
+    return (array.cast(pa.large_string()) if array.type == pa.string_view() else array).filter(
+        valid
+    )

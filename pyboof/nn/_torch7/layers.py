@@ -128,7 +128,7 @@ def _reshape(module: Table, takes: Shape) -> list[Recipe]:
     own_axes = _integer(module, "numInputDims", len(takes) + 1)
     if own_axes < len(takes) and math.prod(takes[: len(takes) - own_axes]) > 1:
         raise ValueError(
-            f"with numInputDims {own_axes} it makes several rows of each. Convert the model to ONNX."
+            f"numInputDims {own_axes} makes several rows of each. Convert the model to ONNX."
         )
     # View(-1, n) is the usual way to flatten, and there the -1 stands for the batch.
     has_batch = len(size) > 1 and size[0] == -1 and math.prod(size[1:]) == takes.size

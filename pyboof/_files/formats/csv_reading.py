@@ -1,0 +1,159 @@
+"""Reads CSV and TSV for scoring. Every cell is text, until its column is asked for as numbers."""
+
+import bisect
+import csv
+import io
+import itertools
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+DELIMITERS = {".csv": ",", ".tsv": "\t"}
+
+_HEAD_BYTES = 1 << 20
+_SEARCHED_ROWS = 50
+_MISSING = ["", "NA", "N/A", "#N/A", "n/a", "NULL", "null", "None"]
+_NOT_UTF8 = 'it is not UTF-8 text. Save it again as "CSV UTF-8".'
+_COMMA_NUMBER = re.compile(r"[-+]?[\d. '\xa0\u202f]*\d,[\d,.]+([eE][-+]?\d+)?")
+
+
+def delimiter_of(path: str) -> str | None:
+    """What a file's suffix means, or None if that is not delimited text."""
+    return DELIMITERS.get(path[-4:].lower())
+
+
+def _rows(head: str, delimiter: str) -> Iterator[tuple[int, list[str], int]]:
+    """The first rows that are not empty: each one's number, its cells, and where it ends."""
+    text = io.StringIO(head, newline="")
+    rows = itertools.islice(csv.reader(text, delimiter=delimiter), _SEARCHED_ROWS)
+    try:
+        for number, cells in enumerate(rows, 1):
+            if any(cell.strip(",; \t") for cell in cells):
+                yield number, cells, text.tell()
+    except csv.Error:
+        return  # A cell is longer than the csv module allows, and so is not part of a header.
+
+
+class CsvFile:
+    """`wanted` are the columns that the caller expects, which tell the delimiter."""
+
+    def __init__(self, path: str, wanted: Collection[str]) -> None:
+        self._file = pa.OSFile(path)
+        head = self._file.read(_HEAD_BYTES).decode("utf-8", "surrogateescape")
+        text = head.removeprefix("\ufeff")
+        choices = dict.fromkeys([delimiter_of(path) or ",", ",", ";", "\t"])
+        found = {each: rows for each in choices if (rows := list(_rows(text, each)))}
+        if not found:
+            raise ValueError("it has no header. Its first row must name the columns.")
+
+        def merit(cells: list[str]) -> tuple[int, int]:
+            return len(set(wanted).intersection(cells)), len(cells)
+
+        self._delimiter = max(found, key=lambda each: merit(found[each][0][1]))
+        self._header_row, names, end = found[self._delimiter][0]
+        if re.search("[\0\udc80-\udcff]", text[:end]):
+            raise ValueError(_NOT_UTF8)
+        for number, cells, _ in itertools.chain(*found.values()) if not merit(names)[0] else ():
+            if merit(cells)[0]:
+                raise ValueError(f"its header is on row {number}. Delete the title rows above it.")
+        self.schema = pa.schema([(name, pa.string()) for name in names])
+        self._start = len(head[: len(head) - len(text) + end].encode())
+
+    def batches(self) -> Iterator[tuple[Any, Any]]:
+        """The rows that are not empty, and their numbers as a spreadsheet shows them."""
+        import pyarrow.csv  # Slow to import, so not before it is needed.
+
+        if self._start == self._file.size():
+            return
+        names, row = self.schema.names, self._header_row + 1
+        try:
+            for batch in pyarrow.csv.open_csv(
+                self._file.get_stream(self._start, self._file.size() - self._start),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+                pyarrow.csv.ParseOptions(
+                    self._delimiter, newlines_in_values=True, ignore_empty_lines=False
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            ):
+                numbers, row = np.arange(row, row + len(batch)), row + len(batch)
+                is_filled = _filled_rows(batch)
+                yield (
+                    (batch, numbers)
+                    if is_filled.all()
+                    else (batch.filter(is_filled), numbers[is_filled])
+                )
+        except pa.ArrowInvalid as error:
+            raise ValueError(self._explained(str(error))) from None
+
+    def _explained(self, message: str) -> str:
+        if "invalid UTF8" in message:
+            return _NOT_UTF8
+        if counts := re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+)", message):
+            return (
+                f"row {int(counts[1]) + self._header_row} has {counts[3]} cells, but its header, "
+                f"on row {self._header_row}, has {counts[2]}. Delete any title or note, and put "
+                f"quotes round a cell that holds {self._delimiter!r}, as a decimal comma may."
+            )
+        if "straddl" in message:
+            return "a row has over 1 MiB, or a quote is never closed."
+        return f"{message:.200}"
+
+
+def _filled_rows(batch: Any) -> Any:
+    import pyarrow.compute as pc
+
+    is_filled = np.zeros(len(batch), bool)
+    for column in batch.columns:
+        is_filled |= pc.binary_length(column).to_numpy() > 0
+        if is_filled.all():
+            break
+    return is_filled
+
+
+def _cast(cells: Any, kind: Any) -> Any:
+    """None unless every cell is such a value."""
+    try:
+        return cells.cast(kind)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _cleaned(cells: Any, kind: Any) -> Any:
+    import pyarrow.compute as pc
+
+    cells = pc.utf8_trim_whitespace(cells)
+    if pa.types.is_integer(kind):  # pandas writes 3.0 in a column that has gaps.
+        cells = pc.replace_substring_regex(cells, r"^\+?(-?\d+)(\.0*)?$", r"\1")
+    return pc.if_else(pc.is_in(cells, pa.array(_MISSING)), None, cells)
+
+
+def is_numbers(cells: Any) -> bool:
+    values = _cast(_cleaned(cells, pa.float64()), pa.float64())
+    return values is not None and values.null_count < len(values)
+
+
+def parsed(cells: Any, kind: Any, name: str, numbers: Any) -> Any:
+    """One column's cells as values of this type. An empty cell is a null."""
+    import pyarrow.compute as pc
+
+    if kind == pa.string():
+        return pc.if_else(pc.equal(cells, ""), None, cells)
+    values = _cast(cells, kind)
+    if values is None:
+        values = _cast(cleaned := _cleaned(cells, kind), kind)
+    if values is None:
+        bad = bisect.bisect(
+            range(len(cells)), False, key=lambda i: _cast(cleaned[: i + 1], kind) is None
+        )
+        cell = cells[bad].as_py()
+        advice = "Correct it, or leave it empty."
+        if _COMMA_NUMBER.fullmatch(cell.strip()):
+            advice = "Save numbers with a decimal point, and no decimal comma or thousands mark."
+        wanted = "a number" if pa.types.is_floating(kind) else f"a value of type {kind}"
+        raise ValueError(
+            f"row {numbers[bad]}, column {name!r}: {cell!r:.80} is not {wanted}. {advice}"
+        )
+    return values
