@@ -8,6 +8,7 @@ import datetime
 import decimal
 import enum
 import itertools
+import threading
 import time
 
 import numpy as np
@@ -77,3 +78,9 @@ def stubborn(attempts):
     for _ in range(attempts):
         with contextlib.suppress(Exception):
             spin(1000)
+
+
+def start_threads():
+    while True:
+        threading.Thread(target=int).start()
+        time.sleep(0)

@@ -1,7 +1,9 @@
 """What tests/java/Workers.java calls."""
 
+import contextlib
 import ctypes
 import logging
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -92,3 +94,35 @@ def batches(count, rows):
             yield pa.record_batch({"x": np.full(rows, number)})
 
     return pa.RecordBatchReader.from_batches(pa.schema({"x": "int64"}), each())
+
+
+def has_ended(pid):
+    for _ in range(500):
+        stat = Path(f"/proc/{pid}/stat")
+        with contextlib.suppress(OSError):
+            if ") Z" not in stat.read_text():
+                time.sleep(0.01)
+                continue
+        return True
+    return False
+
+
+def exit_slowly():
+    """The C library then sleeps at exit, long after Python has freed all that it had."""
+    library = ctypes.CDLL(None)
+    library.__cxa_atexit(library.usleep, ctypes.c_void_p(300_000), None)
+    return Counter()
+
+
+def sum_in_a_child(values):
+    ours, theirs = multiprocessing.Pipe()
+    if os.fork() == 0:
+        theirs.recv()
+        theirs.send(float(values.sum()))
+        os._exit(0)
+    return lambda: ours.send("now") or ours.recv()
+
+
+class Stuck:
+    def __del__(self):
+        hold("stuck", 600)

@@ -47,6 +47,8 @@ def passes(command, folder, **options):
     [
         *[("objects", 2), ("droppedObjectsAreFreedUnasked", 1), ("order", 1), ("memory", 2)],
         *[("deaths", 1), ("stopping", 1), ("restarting", 2), ("startFailures", 1)],
+        *[("badRestarts", 1), ("aForkKeepsItsArguments", 1)],
+        ("aStuckFinalizerCostsOnlyItsWorker", 1),
     ],
 )
 def test_workers(command, tmp_path, method, count):

@@ -82,6 +82,6 @@ def rows_of(data: Any) -> list[Any]:
     if (reader := batches_of(indexed_table(data))) is not None:
         if len(set(names := reader.schema.names)) < len(names):
             raise ValueError(f"a row cannot hold all of the columns {names}. Rename the repeats.")
-        return [row for batch in reader for row in batch.to_pylist()]
+        return [row for batch in reader for row in batch.to_pylist(maps_as_pydicts="strict")]
     column = pa.chunked_array(data) if hasattr(data, "__arrow_c_stream__") else pa.array(data)
     return list(column.to_pylist())

@@ -37,9 +37,6 @@ def add_to(commands: Any) -> None:
     parser.add_argument("target", metavar="OUTPUT", help="gets every input column, and the result")
     parser.add_argument("--column", metavar="NAME", help="the column that holds each row's input")
     parser.add_argument(
-        "--columns", metavar="A,B,C", type=_names, help="scalar columns to join into one input"
-    )
-    parser.add_argument(
         "--output",
         metavar="NAME",
         default=DEFAULT_OUTPUT,
@@ -49,6 +46,9 @@ def add_to(commands: Any) -> None:
         "--batch-size", metavar="N", type=int, help="rows for each run of the model"
     )
     models.add_input_shape(parser)
+    parser.add_argument(
+        "--columns", metavar="A,B,C", type=_names, help="scalar columns to join into one input"
+    )
     parser.set_defaults(action=_run)
 
 

@@ -33,6 +33,8 @@ class Copies:
             _scratch.clear()
             _scratch[path] = files.mapped(path)
         self.parts: list[Array] = []
+        self.is_inherited = False
+        """Whether a forked child may have views of them."""
         self._small: list[tuple[Array, Array]] = []
         self._large: list[weakref.ref[Array]] = []
         for start, size in ranges:
@@ -49,7 +51,7 @@ class Copies:
         for part, own in self._small:
             part[:] = own
         self.parts.clear()
-        if is_kept := any(part() is not None for part in self._large):
+        if is_kept := any(self.is_inherited or part() is not None for part in self._large):
             _scratch.clear()
         return is_kept
 

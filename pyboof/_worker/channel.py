@@ -7,7 +7,6 @@ import threading
 from pathlib import Path
 from zlib import crc32
 
-from pyboof._core.memory import address_of
 from pyboof._jvm.native import _native
 from pyboof._values import forms
 from pyboof._worker.files import mapped
@@ -30,7 +29,9 @@ class Channel:
     """Takes over standard input and output, so that nothing else reads or writes them."""
 
     def __init__(self, folder: Path, modules: str) -> None:
-        self._requests, self._replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+        # The watcher uses these until the process ends.
+        self._requests = open(os.dup(0), "rb", closefd=False)  # noqa: SIM115
+        self._replies = open(os.dup(1), "wb", closefd=False)  # noqa: SIM115
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
@@ -38,9 +39,7 @@ class Channel:
         words = mapped(folder / "status")
         self.status = words.data.cast("q")
         pipes = self._requests.fileno(), self._replies.fileno()
-        _native.start_watcher(
-            *pipes, address_of(words), os.fsencode(folder.parent), os.fsencode(modules)
-        )
+        _native.start_watcher(*pipes, words, os.fsencode(folder.parent), os.fsencode(modules))
 
     def greet(self) -> None:
         self._replies.write(b"\npyboof worker ready\n")
@@ -58,9 +57,7 @@ class Channel:
 
     def _read(self, size: int) -> bytes:
         if len(content := self._requests.read(size)) < size:
-            if os.getpid() != self._process:
-                os._exit(0)  # A forked child has returned from the call too.
-            _native.remove_watched_folders()  # The JVM has gone.
+            _native.clean_up_for_jvm()  # The JVM has gone.
             raise SystemExit
         return content
 

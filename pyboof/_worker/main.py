@@ -3,6 +3,7 @@
 import faulthandler
 import functools
 import importlib.machinery
+import os
 import signal
 import sys
 import time
@@ -45,6 +46,16 @@ class _Server:
         self._stoppable = 0
         """The number of the call, for as long as an exception may be raised in it."""
         self._copies: arguments.Copies | None = None
+        self._is_fork = False
+        os.register_at_fork(before=self._leave_copies, after_in_child=self._become_child)
+
+    def _leave_copies(self) -> None:
+        if (copies := self._copies) is not None:
+            copies.is_inherited = True
+
+    def _become_child(self) -> None:
+        self._is_fork = True
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def stop_if_asked(self, *_: object) -> None:
         if self._stoppable and self._status[TO_STOP] == self._stoppable:
@@ -64,6 +75,8 @@ class _Server:
         except BaseException as error:
             kind, sides = FAILURE, []
             value = plain([type(error).__name__, failures.traceback_of(error)])
+        if self._is_fork:
+            os._exit(0)  # A forked child has returned from the call too.
         self._status[ENDED] = number
         extras = b""
         if sides or dropped or self._copies:
@@ -86,7 +99,7 @@ class _Server:
             value, sides = _native.encode(result, _form(form) if form else forms.PLAIN)
         finally:
             self._stoppable = 0
-        if sides is None:
+        if sides is None or self._is_fork:
             return value, ()
         packer = results.Packer(self._folder, given, described)
         try:
@@ -132,4 +145,4 @@ def main() -> None:
         while True:
             server.serve()
     except BrokenPipeError:
-        _native.remove_watched_folders()  # The JVM has gone.
+        _native.clean_up_for_jvm()  # The JVM has gone.

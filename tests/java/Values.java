@@ -343,6 +343,9 @@ public final class Values extends Expect {
         failsWith("TimeoutError", () -> MODULE.timeout(Duration.ofMillis(20)).attribute("stubborn").call(2));
         same(1L, ECHO.timeout(Duration.ofDays(1L << 40)).call(1));
         refused(IllegalArgumentException.class, () -> spin.timeout(Duration.ZERO), "PT0S");
+        for (int i = 0; i < 10; i++) {
+            failsWith("TimeoutError", () -> MODULE.attribute("start_threads").timeout(Duration.ofMillis(5)).call());
+        }
         // Native code runs past the limit, and returns without having seen the exception.
         Python sleep = function("time:sleep").timeout(Duration.ofMillis(1));
         for (int i = 0; i < 20; i++) {

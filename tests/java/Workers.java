@@ -195,9 +195,9 @@ public final class Workers extends Expect {
         same("called", Files.readString(Path.of("log")));
         dies(() -> call("run", "os.kill(os.getpid(), 9)"), "SIGKILL");
         failsWith("SystemExit", () -> call("run", "sys.exit(2)"));
-        long group = (Long) call("pid");
+        Object child = call("run", "subprocess.Popen(['sleep', '600']).pid");
         dies(() -> call("fork_and_die"), "exited with code 3");
-        call("run", "os.killpg(a[0], 9)", group);
+        same(true, call("has_ended", child));
         for (int size : new int[] {1, 28, 5000}) {
             dies(() -> call("write_to_channel", (Object) new byte[size]), "damaged message");
         }
@@ -241,6 +241,40 @@ public final class Workers extends Expect {
         pool.restart();
         same(List.of(2L, true, false), List.of(version.call(), steady.get(), busy.get().equals(call("pid"))));
         dies(add::call, "restart");
+    }
+
+    static void badRestarts() throws Exception {
+        Path source = Files.writeString(Path.of("edited.py"), "def version(): return 1");
+        Python version = pool.function("edited:version");
+        for (String code : List.of("import absent", "import os; os._exit(3)", "import os; os.kill(os.getpid(), 9)")) {
+            Files.writeString(source, code);
+            refused(IllegalStateException.class, pool::restart, "a module cannot be imported");
+            same(1L, version.call());
+        }
+        Files.writeString(source, "def version(): return 2");
+        Python stuck = ((Python) call("exit_slowly")).attribute("add");
+        pool.restart();
+        dies(stuck::call, "was ended by restart");
+    }
+
+    static void aForkKeepsItsArguments() {
+        double[] values = new double[100_000];
+        values[0] = 7;
+        Python child = (Python) call("sum_in_a_child", (Object) values);
+        values[0] = 99;
+        call("run", "0", values);
+        same(7.0, child.call());
+    }
+
+    static void aStuckFinalizerCostsOnlyItsWorker() {
+        Object worker = call("pid");
+        call("Stuck");
+        Python pid = module.attribute("pid");
+        while (!Files.exists(Path.of("stuck"))) {
+            System.gc();
+            LockSupport.parkNanos(50_000_000);
+        }
+        same(false, worker.equals(pid.call()));
     }
 
     /** The interpreter is a script that counts its starts, and fails while there is a file called "broken". */

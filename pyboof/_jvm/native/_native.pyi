@@ -65,10 +65,10 @@ def decode(encoded: bytes, sides: tuple[Any, ...], /) -> Any:
 def encode(value: object, form: list[Any], /) -> tuple[bytes, list[Any] | None]:
     """A value's bytes, and its sides if it has any."""
 
-def start_watcher(requests: int, replies: int, status: int, one: bytes, other: bytes, /) -> None:
+def start_watcher(requests: int, replies: int, status: object, one: bytes, other: bytes, /) -> None:
     """Takes a worker's two pipes, the address of its status words, and its pool's two folders."""
 
-def remove_watched_folders() -> None: ...
+def clean_up_for_jvm() -> None: ...
 def copy_under(array: Array, /) -> Held | None:
     """The ArgumentCopy.java that an ndarray lies in, if any."""
 

@@ -35,12 +35,24 @@ PyObject *call_with_alarm(jlong token, PyObject *function, PyObject *arguments) 
     return result;
 }
 
+/* In Python 3.11 a thread that is being started still has its starter's id, and would be struck in
+ * its place. The starter would then wait for it for ever. */
+static bool is_thread_starting(void) {
+    PyObject *threading = Py_Version < 0x030c0000 ? PyDict_GetItemString(PyImport_GetModuleDict(), "threading") : NULL;
+    PyObject *starting = threading == NULL ? NULL : PyObject_GetAttrString(threading, "_limbo");
+    bool is_starting = starting != NULL && PyObject_IsTrue(starting) > 0;
+    Py_XDECREF(starting);
+    PyErr_Clear();
+    return is_starting;
+}
+
+/* False if the call has to be tried again later. */
 JNIEXPORT jboolean JNICALL Java_pyboof_internal_handoff_Native_strike(JNIEnv *env, jclass owner, jlong token) {
     PyGILState_STATE state;
     if (!enter_python(&state)) {
         return false;
     }
-    Running *call = running;
+    Running *call = is_thread_starting() ? NULL : running;
     while (call != NULL && call->token != token) {
         call = call->next;
     }

@@ -45,6 +45,11 @@ static bool wait_for_jvm_to_end(int millis) {
     return (poll(&pipe, 1, millis) > 0 && pipe.revents & POLLHUP) || getppid() != watched.parent;
 }
 
+static void kill_group(void) {
+    fflush(NULL);
+    kill(0, SIGKILL);
+}
+
 static void *watch(void *unused) {
     for (int64_t stopped = 0; !wait_for_jvm_to_end(LOOK_MILLIS);) {
         int64_t call = watched.status[TO_STOP];
@@ -62,19 +67,24 @@ static void *watch(void *unused) {
 
 /* While a child held the pipes, Java would not notice that the worker has died. */
 static void drop_pipes_in_child(void) {
-    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    dup2(nothing, watched.requests);
-    dup2(nothing, watched.replies);
-    close(nothing);
+    if (watched.requests >= 0) {
+        int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+        dup2(nothing, watched.requests);
+        dup2(nothing, watched.replies);
+        close(nothing);
+        watched.requests = -1; /* The child may reuse the numbers before it forks in turn. */
+    }
 }
 
 static PyObject *start_watcher(PyObject *module, PyObject *arguments) {
     const char *one, *other;
-    long long status;
-    if (!PyArg_ParseTuple(arguments, "iiLyy", &watched.requests, &watched.replies, &status, &one, &other)) {
+    PyObject *words;
+    Py_buffer status; /* It is never released, since this thread runs on after Python has ended. */
+    if (!PyArg_ParseTuple(arguments, "iiOyy", &watched.requests, &watched.replies, &words, &one, &other) ||
+        PyObject_GetBuffer(words, &status, PyBUF_WRITABLE) < 0) {
         return NULL;
     }
-    watched.status = (_Atomic int64_t *)(intptr_t)status;
+    watched.status = status.buf;
     watched.folders[0] = strdup(one);
     watched.folders[1] = strdup(other);
     watched.parent = getppid();
@@ -93,13 +103,15 @@ static PyObject *start_watcher(PyObject *module, PyObject *arguments) {
     return errno != 0 ? PyErr_SetFromErrno(PyExc_OSError) : Py_NewRef(Py_None);
 }
 
-static PyObject *remove_watched_folders(PyObject *module, PyObject *unused) {
+/* For a worker that finds the JVM gone before this thread does, and is about to exit. */
+static PyObject *clean_up_for_jvm(PyObject *module, PyObject *unused) {
     remove_folders();
+    Py_AtExit(kill_group);
     Py_RETURN_NONE;
 }
 
 PyMethodDef watcher_functions[] = {
     {"start_watcher", start_watcher, METH_VARARGS, NULL},
-    {"remove_watched_folders", remove_watched_folders, METH_NOARGS, NULL},
+    {"clean_up_for_jvm", clean_up_for_jvm, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -1,8 +1,7 @@
 """Any ONNX model, in its own types."""
 
-import ctypes
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,17 @@ from pyboof._stores.arrow import ArrowStore
 from pyboof._tensor import wrap
 from pyboof.nn._onnx import files, graphs, ports
 from pyboof.nn._onnx.ports import OpenShape, Port
-from pyboof.nn._onnx.sessions import Options, RunFailed, checked_options, failure, open_session
+from pyboof.nn._onnx.sessions import (
+    ForkGuard,
+    Options,
+    RunFailed,
+    checked_options,
+    failure,
+    open_session,
+)
 
 COPIED_BYTES = 64 << 10
 """A result lies in the session's arena, and keeps all of it alive. So a small one is copied."""
-
-_leak = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))
 
 
 class Model:
@@ -28,8 +32,6 @@ class Model:
     is used in place. Other input is cast, unless that would change an integer or cut off a
     fraction. Any thread may call the model, and it can be pickled.
     """
-
-    _process: int | None = None
 
     def __init__(
         self, path: str | os.PathLike[str], *, device: str = "cpu", threads: int | None = None
@@ -48,7 +50,7 @@ class Model:
     ) -> None:
         self._content, self._options, self._folder = content, options, folder
         self._session = session = open_session(content, options, folder)
-        self._process = os.getpid()
+        self._guard = ForkGuard(session)
         takes, gives = session.get_inputs(), session.get_outputs()
         if output is not None:
             gives = [chosen(gives, output)]
@@ -59,14 +61,6 @@ class Model:
         self._takes = {port.name: (port.graph_name, port.dtype, port) for port in self._inputs}
         self._graph_names = [port.graph_name for port in self._outputs]
         self._names = [port.name for port in self._outputs]
-
-    def __del__(
-        self, process: Callable[[], int] = os.getpid, leak: Callable[[Any], None] = _leak
-    ) -> None:
-        # A forked child has none of the session's threads, and crashes if it tries to end them.
-        # The functions are parameters because the module's names may be gone at exit.
-        if self._process not in (None, process()):
-            leak(self._session)
 
     @property
     def inputs(self) -> dict[str, tuple[DType, OpenShape | None]]:

@@ -1,5 +1,8 @@
 """onnxruntime sessions: their options, and their failures as Python's own errors."""
 
+import ctypes
+import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pyboof._shape import as_int
@@ -8,6 +11,21 @@ from pyboof.nn._onnx import packages
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _SIDE_FILES = "session.model_external_initializers_file_folder_path"
 _FATAL_ONLY = 4  # Failures are raised, so onnxruntime need not log them as well.
+_leak = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))
+
+
+class ForkGuard:
+    """A forked child has none of a session's threads, and crashes if it tries to end them."""
+
+    def __init__(self, session: Any) -> None:
+        self._session, self._process = session, os.getpid()
+
+    def __del__(
+        self, process: Callable[[], int] = os.getpid, leak: Callable[[Any], None] = _leak
+    ) -> None:
+        # The functions are parameters because the module's names may be gone at exit.
+        if self._process != process():
+            leak(self._session)
 
 
 class NoKernel(ValueError):

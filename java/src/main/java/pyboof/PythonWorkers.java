@@ -95,7 +95,8 @@ public final class PythonWorkers implements AutoCloseable {
      * in the old workers have ended. Modules, functions and tensors stay usable, and objects that calls returned do
      * not.
      *
-     * @throws IllegalStateException if the new workers cannot be started, in which case the old ones go on
+     * @throws IllegalStateException if the new workers cannot start or import a module, in which case the old ones
+     *     go on
      */
     public void restart() {
         pool.restart();

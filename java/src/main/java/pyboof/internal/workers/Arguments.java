@@ -97,7 +97,7 @@ final class Arguments implements AutoCloseable {
         }
         throw new IllegalArgumentException((original instanceof Lambda ? "a Java function" : "a "
                 + original.getClass().getName()) + " cannot go to a worker, which has no Java. Pass plain data, such "
-                + "as a record, or a tensor or a table.");
+                + "as a record, a List or an Instant, or a tensor or a table.");
     }
 
     private void add(int place, Elements tensor, List<Overlaps> toCopy) {

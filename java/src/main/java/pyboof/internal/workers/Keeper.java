@@ -1,6 +1,7 @@
 package pyboof.internal.workers;
 
 import java.io.IOException;
+import java.nio.file.FileSystemException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -11,6 +12,10 @@ import pyboof.internal.Threads;
 /** The thread that keeps one place in a pool filled. It starts a worker, does its chores, and replaces it. */
 final class Keeper {
     private static final long START_SECONDS = 120;
+    private static final long IMPORT_NANOS = TimeUnit.MINUTES.toNanos(10);
+    private static final long DROP_NANOS = TimeUnit.SECONDS.toNanos(10);
+    /** One kill from outside says nothing about a module. Several do, as when it takes too much memory. */
+    private static final int MOST_KILLS_IN_IMPORTS = 3;
     private static final long LOOK_NANOS = 1_000_000_000;
     private static final long SPARE_NANOS = 10_000_000_000L;
     private static final long SHORTEST_PAUSE_NANOS = 100_000_000;
@@ -23,6 +28,8 @@ final class Keeper {
     private final Pool pool;
     private volatile Worker worker;
     private volatile boolean isRetired;
+    private volatile boolean isInChore;
+    private int killsInImports;
 
     Keeper(Pool pool) {
         this.pool = pool;
@@ -42,6 +49,16 @@ final class Keeper {
         Worker current = worker;
         if (current != null) {
             current.kill(reason);
+        }
+    }
+
+    /** Waits for a retired worker's last call, but not for long for one that only has a chore to finish. */
+    void awaitEnd() throws InterruptedException {
+        while (thread.isAlive()) {
+            TimeUnit.NANOSECONDS.timedJoin(thread, DROP_NANOS);
+            if (isInChore) {
+                kill("was ended by restart");
+            }
         }
     }
 
@@ -65,8 +82,9 @@ final class Keeper {
             try {
                 wasOfUse = !isRetired && keepOne();
             } catch (IOException | RuntimeException | OutOfMemoryError failure) {
-                if (!firstStart.complete(failure.getMessage() + "")) {
-                    pool.lineup.failToStart(failure.getMessage() + "");
+                String reason = failure instanceof FileSystemException ? failure.toString() : failure.getMessage() + "";
+                if (!firstStart.complete(reason)) {
+                    pool.lineup.failToStart(reason);
                 }
             }
             pause = wasOfUse ? 0 : Math.min(Math.max(2 * pause, SHORTEST_PAUSE_NANOS), LONGEST_PAUSE_NANOS);
@@ -136,23 +154,53 @@ final class Keeper {
     private void doChores() {
         while (worker.isAlive() && !worker.isRetired && worker.imported < pool.modules.size()) {
             Remote module = pool.modules.get(worker.imported);
-            if (!pool.crashingModules.contains(module) && !tell(module)) {
-                pool.crashingModules.add(module);
+            if (!pool.crashingModules.contains(module)) {
+                load(module);
             }
             worker.imported++;
         }
         if (worker.isAlive() && worker.holdings.hasGarbage()) {
-            tell(null); // Any request takes the news along.
+            PythonException failure = tell(null, DROP_NANOS); // Any request takes the news along.
+            if (failure != null) {
+                warn("a worker failed as it freed objects.", failure);
+            }
         }
     }
 
-    /** Has the worker find an object. False if it crashed in doing so. A call that needs the object will say why. */
-    private boolean tell(Remote object) {
-        try {
-            new Call(pool, pool.isCallable, Remote.request(object), null, 0).runOn(worker);
-        } catch (PythonException error) {
-            System.getLogger("pyboof").log(System.Logger.Level.WARNING, "a worker failed between calls.", error);
+    /** A module that fails keeps a restart from going ahead. At other times, a call that needs it will say why. */
+    private void load(Remote module) {
+        PythonException failure = tell(module, IMPORT_NANOS);
+        if (failure == null) {
+            killsInImports = worker.imported + 1 == pool.modules.size() ? 0 : killsInImports;
+            return;
         }
-        return worker.isAlive() || worker.wasKilled();
+        if (!worker.isAlive() && worker.wasKilled() && ++killsInImports < MOST_KILLS_IN_IMPORTS) {
+            return;
+        }
+        if (firstStart.complete("a module cannot be imported.\n" + failure.getMessage())) {
+            retire();
+            return;
+        }
+        warn("a worker could not import a module.", failure);
+        if (!worker.isAlive()) {
+            pool.crashingModules.add(module);
+        }
+    }
+
+    /** Has the worker find an object, and gives its failure or null. */
+    private PythonException tell(Remote object, long limitNanos) {
+        isInChore = true;
+        try {
+            new Call(pool, pool.isCallable, Remote.request(object), null, limitNanos).runOn(worker);
+            return null;
+        } catch (PythonException failure) {
+            return failure;
+        } finally {
+            isInChore = false;
+        }
+    }
+
+    private static void warn(String what, PythonException failure) {
+        System.getLogger("pyboof").log(System.Logger.Level.WARNING, what, failure);
     }
 }

@@ -122,7 +122,7 @@ public final class Pool {
             leaving = old;
             old.forEach(Keeper::retire);
             for (Keeper keeper : old) {
-                keeper.thread.join();
+                keeper.awaitEnd();
             }
         } catch (InterruptedException | ExecutionException interrupt) {
             Thread.currentThread().interrupt();

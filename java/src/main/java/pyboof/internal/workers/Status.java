@@ -23,6 +23,10 @@ record Status(ByteBuffer words) {
         return words.getLong(BEGUN) == call;
     }
 
+    boolean hasBegunAny() {
+        return words.getLong(BEGUN) > 0;
+    }
+
     void askToStop(long call, boolean isInterrupt) {
         words.putLong(IS_INTERRUPT, isInterrupt ? 1 : 0);
         VarHandle.releaseFence();

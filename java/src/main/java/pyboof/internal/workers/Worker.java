@@ -16,6 +16,7 @@ final class Worker {
     /** As in the JVM's own process, the working folder is left off the path until pyboof has been imported. */
     private static final String MAIN =
             "import sys; sys.path[:] = filter(None, sys.path); from pyboof._worker.main import main; main()";
+    private static final String KILL_GROUP = "import os, sys; os.killpg(int(sys.argv[1]), 9)";
     private static final long EXIT_MILLIS = 5000;
     private static final long DYING_MILLIS = 1000;
     /** Java gives this, plus the number of the signal, as the exit code of a process that a signal ended. */
@@ -35,12 +36,14 @@ final class Worker {
     /** It is to serve those that wait for it, and then exit. */
     volatile boolean isRetired;
 
+    private final String executable;
     private final Process process;
     private volatile String killedBecause;
     private long calls;
 
     Worker(Pool pool, Runnable wakeKeeper) throws IOException {
         this.wakeKeeper = wakeKeeper;
+        executable = pool.executable;
         scratch = new Scratch(pool.shared);
         holdings = new Holdings(wakeKeeper);
         folder = Files.createDirectory(pool.shared.newPath("worker"));
@@ -117,6 +120,19 @@ final class Worker {
         return fate() + "." + (lastWords.isEmpty() ? "" : " It last printed:\n" + lastWords);
     }
 
+    /** Ends the processes that it has left behind. They have a new parent, and Java cannot signal a group. */
+    private void killGroup() {
+        try {
+            Process killer = new ProcessBuilder(executable, "-I", "-S", "-c", KILL_GROUP, Long.toString(process.pid()))
+                    .redirectErrorStream(true).redirectOutput(ProcessBuilder.Redirect.DISCARD).start();
+            if (!Threads.despiteInterrupts(() -> killer.waitFor(EXIT_MILLIS, TimeUnit.MILLISECONDS))) {
+                killer.destroyForcibly();
+            }
+        } catch (IOException error) {
+            System.getLogger("pyboof").log(System.Logger.Level.WARNING, "could not end a worker's children.", error);
+        }
+    }
+
     /** Lets it exit as Python does, if it still runs, and frees what it had. */
     void end() {
         try {
@@ -127,6 +143,9 @@ final class Worker {
         if (!endsWithin(EXIT_MILLIS)) {
             kill("was killed, since it did not exit when asked");
             endsWithin(EXIT_MILLIS);
+        }
+        if (status.hasBegunAny()) {
+            killGroup();
         }
         output.awaitEnd();
         scratch.dropIfIdleFor(0);
