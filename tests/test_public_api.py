@@ -12,7 +12,7 @@ JAVA_CLASSES = [
     *("ArrowTensor", "ElementType", "Python", "PythonException", "PythonWorkers"),
     *("arrow.FixedShapeTensorType", "arrow.FixedShapeTensorVector"),
     *("arrow.TensorBatches", "arrow.TensorFiles", "arrow.TensorVectors"),
-    "onnx.OnnxFunction",
+    *("onnx.OnnxFunction", "onnx.OnnxModel"),
 ]
 
 

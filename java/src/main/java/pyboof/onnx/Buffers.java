@@ -5,7 +5,7 @@ import java.nio.ByteOrder;
 import java.util.Deque;
 import java.util.concurrent.ConcurrentLinkedDeque;
 
-/** Direct buffers for reuse. There are never more than there have been calls at once. */
+/** Direct buffers for reuse. There are never more than calls have needed at once. */
 final class Buffers {
     private final Deque<ByteBuffer> idle = new ConcurrentLinkedDeque<>();
 

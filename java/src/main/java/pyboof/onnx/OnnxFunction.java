@@ -3,12 +3,9 @@ package pyboof.onnx;
 import deepboof.Function;
 import deepboof.tensors.Tensor_F32;
 import java.io.IOException;
-import java.lang.ref.Cleaner;
-import java.lang.ref.Reference;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
-import pyboof.internal.OptionalJars;
 import pyboof.internal.stock.Stock;
 
 /**
@@ -26,44 +23,54 @@ import pyboof.internal.stock.Stock;
  * }</pre>
  */
 public final class OnnxFunction implements Function<Tensor_F32>, AutoCloseable {
-    private static final Cleaner CLEANER = Cleaner.create();
-
-    private final Model model;
+    private final Session session;
+    private final Rows model;
     /** Null until the input's shape is known. */
     private volatile Plan plan;
 
-    private OnnxFunction(Model model) {
-        this.model = model;
-        CLEANER.register(this, model::close);
+    private OnnxFunction(Session session) {
+        this.session = session;
+        model = new Rows(session);
+        if (model.input.fixedRow() != null) {
+            initialize(model.input.fixedRow());
+        }
     }
 
     /**
      * Loads a model. If the file gives every size of its input but the batch's, the function is ready for use.
      * Otherwise call {@link #initialize}.
      *
-     * @param model an ONNX file, with any files of weights beside it
+     * @param model an ONNX or .ort file in any file system, with any files of weights beside it
      * @return the function
      * @throws IOException if the file is missing or damaged, or onnxruntime cannot load it
      * @throws IllegalArgumentException if the model does not take one float tensor and give one tensor of numbers
      * @throws IllegalStateException if onnxruntime is not on the class path
      */
     public static OnnxFunction load(Path model) throws IOException {
-        OptionalJars.require("ai.onnxruntime.OrtSession", "com.microsoft.onnxruntime:onnxruntime", "OnnxFunction");
-        OnnxFunction function = new OnnxFunction(Model.open(model));
+        return load(model, null);
+    }
+
+    /**
+     * Loads a model that may have several outputs, as {@link #load(Path)} does.
+     *
+     * @param model an ONNX or .ort file
+     * @param output the name of the output that the function is to give, or null for the only one
+     * @return the function
+     * @throws IOException if the file is missing or damaged, or onnxruntime cannot load it
+     */
+    public static OnnxFunction load(Path model, String output) throws IOException {
+        OnnxModel.requireOnnxruntime();
+        Session session = Session.open(ModelFile.read(model), output);
         try {
-            int[] row = function.model.input().fixedRow();
-            if (row != null) {
-                function.initialize(row);
-            }
-            return function;
+            return new OnnxFunction(session);
         } catch (RuntimeException error) {
-            function.close();
+            session.close();
             throw error;
         }
     }
 
     /**
-     * Sets the input's shape, and runs the model on ones to learn the output's.
+     * Sets the input's shape, and runs the model on three made-up rows to learn the output's.
      *
      * @param shapeInput the shape of one row, without the batch axis
      * @throws IllegalArgumentException if the model cannot take that shape
@@ -72,12 +79,8 @@ public final class OnnxFunction implements Function<Tensor_F32>, AutoCloseable {
     public void initialize(int... shapeInput) {
         int[] row = shapeInput.clone();
         Plan known = plan;
-        try {
-            if (known == null || !Arrays.equals(known.inputRow(), row)) {
-                plan = model.plan(row);
-            }
-        } finally {
-            Reference.reachabilityFence(this);
+        if (known == null || !Arrays.equals(known.inputRow(), row)) {
+            plan = model.plan(row);
         }
     }
 
@@ -96,13 +99,20 @@ public final class OnnxFunction implements Function<Tensor_F32>, AutoCloseable {
         Stock target = Stock.of(output);
         int rows = Arrays.equals(source.shape(), known.inputRow()) ? 1 : source.shape()[0];
         requireShape("input", source, rows, known.inputRow());
-        requireShape("output", target, rows, known.outputRow());
-        try {
-            model.run(known, source, target);
-        } finally {
-            // The cleaner must not close the model under a call that is the function's last use.
-            Reference.reachabilityFence(this);
+        if (!known.isChecked() && rows > 0) {
+            known = model.study(source);
+            plan = known;
         }
+        requireShape("output", target, rows, outputRow(known));
+        model.run(known, source, target);
+    }
+
+    private static int[] outputRow(Plan plan) {
+        if (plan.outputRow() == null) {
+            throw new IllegalStateException("the output's shape is not known yet, since the model fails on made-up "
+                    + "values. Call forward on a real batch first.");
+        }
+        return plan.shownRow();
     }
 
     private static void requireShape(String role, Stock tensor, int rows, int[] row) {
@@ -116,7 +126,7 @@ public final class OnnxFunction implements Function<Tensor_F32>, AutoCloseable {
     private Plan initialized() {
         Plan known = plan;
         if (known == null) {
-            throw new IllegalStateException("the model's input " + model.input()
+            throw new IllegalStateException("the model's input " + model.input
                     + " has sizes that the file leaves open. Call initialize with the shape of one row.");
         }
         return known;
@@ -125,7 +135,7 @@ public final class OnnxFunction implements Function<Tensor_F32>, AutoCloseable {
     /** {@return the shape of one row of the output} */
     @Override
     public int[] getOutputShape() {
-        return initialized().outputRow().clone();
+        return outputRow(initialized());
     }
 
     /**
@@ -161,11 +171,11 @@ public final class OnnxFunction implements Function<Tensor_F32>, AutoCloseable {
     /** Waits for the calls in flight, and frees the model's threads and memory. Closing again does nothing. */
     @Override
     public void close() {
-        model.close();
+        session.close();
     }
 
     @Override
     public String toString() {
-        return "OnnxFunction(" + model + ")";
+        return "OnnxFunction(" + session + ")";
     }
 }

@@ -8,75 +8,55 @@ import ai.onnxruntime.OrtException;
 import ai.onnxruntime.TensorInfo;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import pyboof.ElementType;
+import pyboof.internal.memory.Layout;
 
 /**
  * A model's input or output, as its file declares it.
  *
- * @param name its name in the graph
- * @param type its element type
- * @param shape its sizes, negative where they are symbolic. Empty if the file gives no rank.
+ * @param graphName its name in the edited graph
+ * @param type its element type, or null for text
+ * @param bound the type that onnxruntime is told its memory has, or null if Java's API has none for it
+ * @param shape its sizes, negative where they are open. Empty for a scalar, and if the file gives no rank.
  */
-record Port(String name, ElementType type, long[] shape) {
-    /** The types that onnxruntime's Java API can make a tensor of. */
-    private static final Map<ElementType, OnnxJavaType> BINDABLE = Map.of(
-            ElementType.FLOAT16, OnnxJavaType.FLOAT16,
-            ElementType.FLOAT32, OnnxJavaType.FLOAT,
-            ElementType.FLOAT64, OnnxJavaType.DOUBLE,
-            ElementType.INT32, OnnxJavaType.INT32,
-            ElementType.INT64, OnnxJavaType.INT64);
-    private static final Set<ElementType> FLOATS =
-            Set.of(ElementType.FLOAT16, ElementType.FLOAT32, ElementType.FLOAT64);
+record Port(String graphName, ElementType type, OnnxJavaType bound, long[] shape) {
     /** onnxruntime takes a little less than the longest buffer. */
-    private static final int MOST_BYTES = Integer.MAX_VALUE - 64;
+    static final int MOST_BYTES = Integer.MAX_VALUE - 64;
 
-    /** onnxruntime has already left out any weights that the file lists among its inputs. */
-    static Port input(Map<String, NodeInfo> inputs) {
-        Port port = only("input", inputs);
-        if (!FLOATS.contains(port.type)) {
-            throw new IllegalArgumentException("the model's input " + port + " holds " + port.type
-                    + ". Export it with a float input.");
-        }
-        return port;
-    }
+    private static final String TYPE_PREFIX = "ONNX_TENSOR_ELEMENT_DATA_TYPE_";
+    private static final Map<String, String> RENAMED = Map.of("FLOAT", "FLOAT32", "DOUBLE", "FLOAT64");
 
-    static Port output(Map<String, NodeInfo> outputs) {
-        return only("output", outputs);
-    }
-
-    private static Port only(String role, Map<String, NodeInfo> nodes) {
-        if (nodes.size() != 1) {
-            throw new IllegalArgumentException("the model has " + nodes.size() + " " + role + "s, " + nodes.keySet()
-                    + ", but a DeepBoof function has one. Export it with one, or use onnxruntime directly.");
-        }
-        NodeInfo node = nodes.values().iterator().next();
-        if (node.getInfo() instanceof TensorInfo tensor && typeOf(tensor) != null) {
-            return new Port(node.getName(), typeOf(tensor), tensor.getShape());
+    static Port of(NodeInfo node, String role) {
+        if (node.getInfo() instanceof TensorInfo tensor) {
+            String own = tensor.onnxType.name().substring(TYPE_PREFIX.length());
+            String name = (node.getName().endsWith(Graph.UNSIGNED) ? "U" : "") + RENAMED.getOrDefault(own, own);
+            ElementType type = Arrays.stream(ElementType.values()).filter(each -> each.name().equals(name)).findFirst()
+                    .orElse(null);
+            OnnxJavaType bound = own.matches("UINT\\d\\d") ? null : tensor.type;
+            if ("STRING".equals(own) || type != null && (bound != null || "output".equals(role))) {
+                return new Port(node.getName(), type, bound, tensor.getShape());
+            }
         }
         throw new IllegalArgumentException("the model's " + role + " '" + node.getName() + "' is a " + node.getInfo()
-                + ", which a DeepBoof tensor cannot hold. Export it with a float tensor as its " + role + ".");
+                + ", which a tensor cannot hold. Export it as ONNX, with tensors of numbers or text as its ends.");
     }
 
-    private static ElementType typeOf(TensorInfo tensor) {
-        return switch (tensor.onnxType) {
-            case ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16 -> ElementType.FLOAT16;
-            case ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT -> ElementType.FLOAT32;
-            case ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE -> ElementType.FLOAT64;
-            case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8 -> ElementType.INT8;
-            case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16 -> ElementType.INT16;
-            case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32 -> ElementType.INT32;
-            case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 -> ElementType.INT64;
-            case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8 -> ElementType.UINT8;
-            case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16 -> ElementType.UINT16;
-            case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT32 -> ElementType.UINT32;
-            case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT64 -> ElementType.UINT64;
-            case ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL -> ElementType.BOOL;
-            default -> null;
-        };
+    /** What the exporter called an input or output. */
+    static String ownName(String graphName) {
+        int cast = graphName.indexOf(Graph.CAST);
+        return cast < 0 ? graphName : graphName.substring(0, cast);
+    }
+
+    String name() {
+        return ownName(graphName);
+    }
+
+    static boolean isFloat(ElementType type) {
+        return type == ElementType.FLOAT16 || type == ElementType.FLOAT32 || type == ElementType.FLOAT64;
     }
 
     /** The number of rows that the model insists on, or 0 if it takes any. */
@@ -92,39 +72,50 @@ record Port(String name, ElementType type, long[] shape) {
         return Arrays.stream(shape).skip(1).mapToInt(Math::toIntExact).toArray();
     }
 
-    boolean acceptsRow(int[] row) {
-        return shape.length == 0 || shape.length == row.length + 1
-                && IntStream.range(0, row.length).allMatch(axis -> shape[axis + 1] < 0 || shape[axis + 1] == row[axis]);
+    boolean fits(long[] sizes) {
+        return shape.length == 0 || shape.length == sizes.length
+                && IntStream.range(0, sizes.length).allMatch(axis -> shape[axis] < 0 || shape[axis] == sizes[axis]);
     }
 
-    /** onnxruntime refuses memory for an output whose true shape is not what the file declares. */
-    boolean canBind(int batch, int[] row) {
-        return BINDABLE.containsKey(type) && acceptsRow(row) && (fixedBatch() == 0 || fixedBatch() == batch);
+    boolean fits(int[] sizes) {
+        return fits(wide(sizes));
     }
 
-    /** How many rows of this shape onnxruntime can take at once, which has to be at least {@code needed}. */
-    int rowsInOneBuffer(int[] row, int needed) {
-        int rows = (int) (MOST_BYTES / Math.max(1, Plan.size(row) * type.byteSize()));
-        if (rows < needed) {
-            throw new IllegalArgumentException("shape " + Arrays.toString(Plan.batchOf(needed, row)) + " for " + this
-                    + " passes the 2 GiB that onnxruntime exchanges with Java. Use smaller rows.");
-        }
-        return rows;
+    /** The declared shape, if this many items leave only one way to fill it in. Otherwise the given one. */
+    long[] unflattened(long[] given, long count) {
+        long known = Arrays.stream(shape).filter(size -> size >= 0).reduce(1, (a, b) -> a * b);
+        long[] filled = Arrays.stream(shape).map(size -> size < 0 ? count / Math.max(known, 1) : size).toArray();
+        boolean isClear = shape.length > 0 && Arrays.stream(shape).filter(size -> size < 0).count() < 2;
+        return isClear && Arrays.stream(filled).reduce(1, (a, b) -> a * b) == count ? filled : given;
+    }
+
+    static long size(int[] sizes) {
+        return Layout.rowMajor(sizes, 0).size();
     }
 
     int byteSize(int[] sizes) {
-        return Math.toIntExact(Plan.size(sizes) * type.byteSize());
+        if (size(sizes) > MOST_BYTES / type.byteSize()) {
+            throw new IllegalArgumentException("shape " + Arrays.toString(sizes) + " for " + this
+                    + " passes the 2 GiB that onnxruntime exchanges with Java. Use a smaller one.");
+        }
+        return (int) size(sizes) * type.byteSize();
     }
 
     /** A tensor of this port's type on the memory of a direct buffer. */
     OnnxTensor bind(ByteBuffer bytes, int[] sizes) throws OrtException {
-        long[] wide = Arrays.stream(sizes).asLongStream().toArray();
-        return OnnxTensor.createTensor(OrtEnvironment.getEnvironment(), bytes, wide, BINDABLE.get(type));
+        return OnnxTensor.createTensor(OrtEnvironment.getEnvironment(), bytes, wide(sizes), bound);
+    }
+
+    private static long[] wide(int[] sizes) {
+        long[] wide = new long[sizes.length];
+        Arrays.setAll(wide, axis -> sizes[axis]);
+        return wide;
     }
 
     @Override
     public String toString() {
-        return Arrays.stream(shape).mapToObj(size -> size < 0 ? "?" : Long.toString(size))
-                .collect(Collectors.joining(", ", "'" + name + "' [", "]"));
+        String start = "'" + name() + "' " + (type == null ? "text" : type.name().toLowerCase(Locale.ROOT));
+        return shape.length == 0 ? start : Arrays.stream(shape).mapToObj(size -> size < 0 ? "?" : Long.toString(size))
+                .collect(Collectors.joining(", ", start + " [", "]"));
     }
 }

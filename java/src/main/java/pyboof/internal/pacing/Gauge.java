@@ -13,7 +13,7 @@ import pyboof.internal.VmOptions;
  * Growth is measured from the lowest level, so memory in real use costs one collection, not one for each addition.
  */
 public final class Gauge {
-    /** Native memory that Arrow Java's vectors have lent to tensors. */
+    /** Native memory that Arrow Java's vectors and onnxruntime have lent to tensors. */
     public static final Gauge VECTORS = new Gauge(Gauge::nativeAllowance, Waits.IF_BEHIND);
     /** Direct buffers. At its limit for those, the JDK would make a full collection. */
     public static final Gauge DIRECT =
