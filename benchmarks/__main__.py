@@ -15,6 +15,7 @@ NAMES = [
     "jmh",
     "network",
     "onnx_java",
+    "models",
 ]
 
 if unknown := [name for name in sys.argv[1:] if name not in NAMES]:

@@ -1,6 +1,7 @@
 import os
 import signal
 
+import java_build
 import pytest
 from hypothesis import settings
 from support import fixture_classpath
@@ -16,7 +17,7 @@ settings.load_profile("seeded")
 def _jvm():
     # A shell ignores Ctrl-C in background jobs, and the processes under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    pb.start_jvm(classpath=fixture_classpath())
+    pb.start_jvm(classpath=[fixture_classpath(), *java_build.resolve("onnx")])
 
 
 def pytest_addoption(parser):

@@ -4,6 +4,11 @@ import deepboof.Tensor;
 import deepboof.impl.forward.standard.ActivationReLU_F32;
 import deepboof.tensors.Tensor_F32;
 import deepboof.tensors.Tensor_F64;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutputStream;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -21,6 +26,15 @@ public final class Fixtures {
     private static volatile Object sink;
 
     private Fixtures() {
+    }
+
+    /** Here, since ObjectInputStream looks for classes with the loader of the Java code that calls it. */
+    public static Object serializedAndRead(Object value) throws IOException, ClassNotFoundException {
+        ByteArrayOutputStream stored = new ByteArrayOutputStream();
+        try (ObjectOutputStream output = new ObjectOutputStream(stored)) {
+            output.writeObject(value);
+        }
+        return new ObjectInputStream(new ByteArrayInputStream(stored.toByteArray())).readObject();
     }
 
     public static String overloaded(Tensor_F32 tensor) {

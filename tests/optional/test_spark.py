@@ -5,9 +5,11 @@ import sys
 import time
 
 import numpy as np
+import onnx
 import pyarrow.parquet as pq
 import pyspark
 import pytest
+from onnx_cases import CLASSIFIER, NAMED
 from pyspark.ml.linalg import Vectors
 from pyspark.sql import SparkSession, functions
 from support import ROOT
@@ -116,3 +118,18 @@ def test_the_manuals_example(spark):
     names = {}
     exec(block, names)
     assert names["scored"].first().scores == [3.0]
+
+
+def test_a_model_scores_ordinary_columns(spark, tmp_path):
+    onnx.save(CLASSIFIER, tmp_path / "classifier.onnx")
+    onnx.save(NAMED, tmp_path / "named.onnx")
+    rows = [(1.0, "Oslo", 5, 2.0), (None, "😀", 6, 1.0), (3.0, None, None, 0.0)]
+    frame = spark.createDataFrame(rows, "price double, city string, count long, `a.b` float")
+    scored = nn.map_column(frame, nn.Model(tmp_path / "named.onnx")).collect()
+    assert str([row[4:] for row in scored]) == str(
+        [(2.0, "Oslo", -5), (float("nan"), "😀", -6), (None, None, None)]
+    )
+    features = ["count", "a.b", "count", "count"]
+    scored = nn.map_column(frame, nn.Model(tmp_path / "classifier.onnx"), features).collect()
+    assert [row.label for row in scored] == [43211504, 43211504, None]
+    assert scored[0].chances == [-5, -2, -5, -5]

@@ -74,7 +74,7 @@ class CsvFile:
                 self._file.get_stream(self._start, self._file.size() - self._start),
                 pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
                 pyarrow.csv.ParseOptions(
-                    self._delimiter, newlines_in_values=True, ignore_empty_lines=False
+                    delimiter=self._delimiter, newlines_in_values=True, ignore_empty_lines=False
                 ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             ):

@@ -84,7 +84,7 @@ public final class OnnxChecks {
                 function.forward(input, output);
             }
             long mebibytes = Math.round((direct.getTotalCapacity() - before) / 0x1p20);
-            assert mebibytes == (pins ? 0 : 2) : mebibytes;
+            assert mebibytes == (pins ? 0 : 1) : mebibytes;
         }
     }
 

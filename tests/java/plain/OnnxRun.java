@@ -7,8 +7,8 @@ import java.util.stream.IntStream;
 import pyboof.onnx.OnnxFunction;
 
 /**
- * Runs the cases of a file, each a line of a model's path and, after a tab, an input's shape. For each it prints
- * the output row's shape and the values, or else the exception. Element i of the input is i % 7 - 3.
+ * Runs the cases of a file, each a line of a model's path, an input's shape and perhaps an output's name, between tabs.
+ * For each it prints the output row's shape and the values, or else the exception. Element i of the input is i % 7 - 3.
  */
 public final class OnnxRun {
     private static final float UNTOUCHED = -99;
@@ -21,7 +21,7 @@ public final class OnnxRun {
         for (String line : Files.readAllLines(Path.of(args[0]))) {
             String[] fields = line.split("\t");
             int[] shape = Arrays.stream(fields[1].split(",")).mapToInt(Integer::parseInt).toArray();
-            try (OnnxFunction function = OnnxFunction.load(Path.of(fields[0]))) {
+            try (OnnxFunction function = OnnxFunction.load(Path.of(fields[0]), fields.length > 2 ? fields[2] : null)) {
                 function.initialize(Arrays.copyOfRange(shape, 1, shape.length));
                 float[] values = run(function, shape);
                 System.out.println("[" + Arrays.toString(function.getOutputShape()) + ", " + Arrays.toString(values)

@@ -1,0 +1,184 @@
+"""Ordinary tables through `nn.map_column` and `pyboof predict`, CSV included."""
+
+import csv
+import shlex
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from onnx_cases import CASES, CLASSIFIER, NAMED, NEGATE, model, port
+
+from pyboof import _cli, nn
+
+FEATURES = {"a": [1.0, 9.0], "b": [2, 0], "c": [3.5, 7.0], "d": [True, True]}
+CLEAN = "zip,a,b,note\n00420,1.5,2,é\n7,-3,4e1,\n"
+SCORED = [
+    ["zip", "a", "b", "note", "output_0", "output_1"],
+    ["00420", "1.5", "2", "é", "-1.5", "-2"],
+    ["7", "-3", "4e1", "", "3", "-40"],
+]
+
+
+@pytest.fixture(autouse=True)
+def _models(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    onnx.save(NAMED, "named.onnx")
+    onnx.save(CLASSIFIER, "classifier.onnx")
+    onnx.save(model(NEGATE, inputs=[port("x", ("n", 2))]), "negate.onnx")
+
+
+def predict(*arguments):
+    return _cli.main(["predict", *arguments])
+
+
+def cells(path, **options):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.reader(file, **options))
+
+
+def test_inputs_take_the_columns_of_their_names():
+    table = pa.table(
+        {
+            "count": [2**53 + 1, 1, None, 3],
+            "city": ["Oslo", "Rom", "Bern", None],
+            "price": [1.5, None, 2.0, 2.0],
+        }
+    )
+    coded = table.set_column(1, "city", table["city"].dictionary_encode())
+    for frame in (table, coded, pl.from_arrow(table)):
+        scored = pa.table(nn.map_column(frame, nn.Model("named.onnx")))
+        assert scored.schema.types[3:] == [pa.float32(), pa.string(), pa.int64()]
+        assert str(scored["twice"].to_pylist()) == "[3.0, nan, None, None]"
+        assert scored["place"].to_pylist() == ["Oslo", "Rom", None, None]
+        assert scored["less"].to_pylist() == [-(2**53) - 1, -1, None, None]
+
+
+def test_scalar_columns_are_joined_in_the_order_given():
+    scored = nn.map_column(pa.table(FEATURES), nn.Model("classifier.onnx"), ["d", "c", "b", "a"])
+    assert scored["label"].to_pylist() == [43211503, 43211505]
+    assert scored["chances"].to_pylist() == [[-1, -3.5, -2, -1], [-1, -7, 0, -9]]
+    network = nn.load("classifier.onnx", output="label")
+    scored = nn.map_column(pa.table(FEATURES), network, ["d", "c", "b", "a"])
+    assert scored["output"].to_pylist() == [[43211503], [43211505]]
+
+
+@pytest.mark.parametrize(
+    ("changes", "column", "message"),
+    [
+        ({}, None, r"use: column=\['a', 'b', 'c', 'd'\]"),
+        ({"id": [1, 2]}, None, "Keep 4 of these"),
+        ({}, ["a", "b"], "2 columns were named"),
+        ({"b": [0, 43211503]}, list("abcd"), "column 'b', float32 cannot hold 43211503"),
+        ({"b": ["1", "2"]}, list("abcd"), "'b' is string"),
+        ({"b": [[1], [2]]}, list("abcd"), "only single values"),
+        ({"label": [0, 1]}, list("abcd"), "already has a column 'label'.*prefix"),
+    ],
+)
+def test_nothing_is_guessed(changes, column, message):
+    with pytest.raises(ValueError, match=message):
+        nn.map_column(pa.table(FEATURES | changes), nn.Model("classifier.onnx"), column)
+
+
+def test_a_nan_from_pandas_stays_a_nan():
+    frame = pd.DataFrame({"a": [np.nan], "b": [1.0], "x": [[np.nan, 1.0]]})
+    for column in ("x", ["a", "b"]):
+        scored = nn.map_column(frame, nn.load("negate.onnx"), column).read_all()
+        assert str(scored["output"].to_pylist()) == "[[nan, -1.0]]"
+        assert scored["a"].null_count == 0
+
+
+def test_a_model_is_checked_for_rows_as_a_network_is():
+    table = pa.table({"x": np.arange(20.0).reshape(5, 4).tolist()})
+    onnx.save(CASES["batch on axis 1"].content, "model.onnx")
+    with pytest.raises(ValueError, match="axis 0"):
+        nn.map_column(table, nn.Model("model.onnx"))
+    onnx.save(CASES["rows add up"].content, "model.onnx")
+    with pytest.warns(match="depends on the other rows"):
+        nn.map_column(table, nn.Model("model.onnx"))
+
+
+def test_the_command_that_an_error_names_works(capsys):
+    pq.write_table(pa.table(FEATURES).rename_columns(["a b", "c,d", "$e", "f"]), "in.parquet")
+    assert predict("classifier.onnx", "in.parquet", "out.parquet") == 1
+    command = shlex.split(capsys.readouterr().err.partition("use: ")[2])
+    assert _cli.main([*command[1:], "--output", "my_"]) == 0
+    assert pq.read_table("out.parquet")["my_label"].to_pylist() == [43211503, 43211504]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\n\n"),
+        ",,,\n" + CLEAN + ",,,\n,,,",
+        CLEAN.rstrip(),
+        CLEAN.replace("1.5", '"1.5"').replace("zip", '"zip"'),
+    ],
+)
+def test_csv_as_spreadsheets_save_it(text):
+    Path("in.csv").write_bytes(text.encode())
+    assert predict("negate.onnx", "in.csv", "out.csv", "--columns", "a,b") == 0
+    assert cells("out.csv") == SCORED
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace(",", ";").replace(".", ",").encode(), "row 2, column 'a': '1,5'"),
+        (CLEAN.replace(".", ",").encode(), "row 2 has 5 cells"),
+        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (("Sales\n\n" + CLEAN).encode(), "header is on row 3"),
+        ((CLEAN + "\n1,2,x,\n").encode(), "row 5, column 'b': 'x' is not a number"),
+        (CLEAN.replace("note", "a").encode(), "'a'"),
+        (b"", "no header"),
+    ],
+)
+def test_csv_that_is_ambiguous_names_the_cause(content, message, capsys):
+    Path("in.csv").write_bytes(content)
+    assert predict("negate.onnx", "in.csv", "out.csv", "--columns", "a,b") == 1
+    assert message in capsys.readouterr().err
+    assert not Path("out.csv").exists()
+
+
+def test_csv_gives_each_input_its_type_and_guards_formulas():
+    rows = ["price,city,count,=n", '1,"=A1,B",9007199254740993,-5', ",@x,2.0,+1+1", "2,,3,-"]
+    Path("in.csv").write_text("\n".join(rows))
+    assert predict("named.onnx", "in.csv", "out.tsv") == 0
+    assert cells("out.tsv", delimiter="\t") == [
+        ["price", "city", "count", "'=n", "twice", "place", "less"],
+        ["1", "'=A1,B", "9007199254740993", "-5", "2", "'=A1,B", "-9007199254740993"],
+        ["", "'@x", "2.0", "'+1+1", "nan", "'@x", "-2"],
+        ["2", "", "3", "'-", "", "", ""],
+    ]
+    assert predict("named.onnx", "in.csv", "out.parquet") == 0
+    assert pq.read_table("out.parquet")["=n"].to_pylist() == ["-5", "+1+1", "-"]
+
+
+def test_lists_are_spread_over_columns_or_refused(capsys):
+    pq.write_table(pa.table({"x": [None, [1.0, 2.0]], "s": [{"t": 1}, None]}), "in.parquet")
+    assert predict("negate.onnx", "in.parquet", "out.csv", "--batch-size", "1") == 0
+    assert cells("out.csv") == [
+        ["x_0", "x_1", "s.t", "output_0", "output_1"],
+        ["", "", "1", "", ""],
+        ["1", "2", "", "-1", "-2"],
+    ]
+    pq.write_table(pa.table({"x": [[1.0, 2.0]] * 2, "tags": [["a"], []]}), "in.parquet")
+    assert predict("negate.onnx", "in.parquet", "out.csv") == 1
+    assert "'tags' differ in length" in capsys.readouterr().err
+
+
+def test_show_describes_any_model(capsys):
+    assert _cli.main(["show", "named.onnx"]) == 0
+    assert {"takes 'city' text (?, 1)", "gives 'less' int64 (?)"} < {
+        line.strip() for line in capsys.readouterr().out.splitlines()
+    }
