@@ -81,12 +81,13 @@ def predict(folder: Path, source: str) -> None:
 
 def by_hand(folder: Path) -> None:
     session, writer = session_of(folder / "model.onnx"), None
+    options = {"use_dictionary": False}  # Trying one on floats would take half of the time.
     for batch in pq.ParquetFile(folder / "1.parquet").iter_batches():
         rows = np.stack([batch[name].to_numpy() for name in NAMES], axis=1, dtype="float32")
         labels, chances = session.run(None, {"X": rows})
         lists = pa.ListArray.from_arrays(np.arange(len(rows) + 1) * 2, chances.ravel())
         batch = batch.append_column("label", pa.array(labels)).append_column("chances", lists)
-        writer = writer or pq.ParquetWriter(folder / "by hand.parquet", batch.schema)
+        writer = writer or pq.ParquetWriter(folder / "own.parquet", batch.schema, **options)
         writer.write_batch(batch)
     writer.close()
 

@@ -228,13 +228,13 @@ def test_results_outlive_the_model_later_runs_and_their_input(language, rows, sa
 @pytest.mark.parametrize("backend", ["arrow", "jvm"])
 def test_python_copies_neither_input_nor_a_large_result(backend, saved, monkeypatch):
     run, seen = nn.Model(saved(model(NEGATE))), []
-    inner = run._session.run
+    inner = run._run_session
 
-    def watched(names, feed):
-        seen.extend([feed["x"], *inner(names, feed)])
+    def watched(names, feed, options):
+        seen.extend([feed["x"], *inner(names, feed, options)])
         return seen[1:]
 
-    monkeypatch.setattr(run._session, "run", watched)
+    monkeypatch.setattr(run, "_run_session", watched)
     x = pb.tensor(counting((50_000, 4)), backend=backend)
     result = run(x)["y"]
     assert (shares(seen[0], x), shares(seen[1], result)) == (True, True)

@@ -20,6 +20,7 @@ from pyboof.nn._onnx.sessions import (
     open_session,
 )
 
+_MAPPINGS = (dict, Mapping)  # The test for a dict is much the quicker.
 COPIED_BYTES = 64 << 10
 """A result lies in the session's arena, and keeps all of it alive. So a small one is copied."""
 
@@ -58,6 +59,8 @@ class Model:
         self._inputs = [ports.port_of(end, "input", end.name in scalars) for end in takes]
         self._outputs = [ports.port_of(end, "output", end.name in scalars) for end in gives]
         # A small model runs in microseconds, so a call looks up as little as it can.
+        # The session's own `run` only checks the names again, and then calls this.
+        self._run_session = getattr(session, "_sess", session).run
         self._takes = {port.name: (port.graph_name, port.dtype, port) for port in self._inputs}
         self._graph_names = [port.graph_name for port in self._outputs]
         self._names = [port.name for port in self._outputs]
@@ -75,7 +78,7 @@ class Model:
     def __call__(self, inputs: Any) -> dict[str, Any]:
         """Runs the model on its only input, or on a mapping from each input's name to its value."""
         takes, feed = self._takes, {}
-        is_named = type(inputs) is not np.ndarray and isinstance(inputs, Mapping)
+        is_named = type(inputs) is not np.ndarray and isinstance(inputs, _MAPPINGS)
         if inputs.keys() != takes.keys() if is_named else len(takes) != 1:
             raise self._wrong_names(inputs if is_named else None)
         for name in takes:
@@ -95,7 +98,7 @@ class Model:
     def _run(self, feed: dict[str, Array]) -> list[Array]:
         """Takes the inputs by their names in the graph."""
         try:
-            results: list[Array] = self._session.run(self._graph_names, feed)
+            results: list[Array] = self._run_session(self._graph_names, feed, None)
         except Exception as error:
             for port in self._inputs:
                 if not port.fits(shape := feed[port.graph_name].shape):
