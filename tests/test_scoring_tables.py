@@ -121,6 +121,7 @@ def test_the_command_that_an_error_names_works(capsys):
         CLEAN.replace("\n", "\n\n"),
         ",,,\n" + CLEAN + ",,,\n,,,",
         CLEAN.rstrip(),
+        CLEAN.replace("\n", "\n  \n , , ,\n"),
         CLEAN.replace("1.5", '"1.5"').replace("zip", '"zip"'),
     ],
 )
@@ -141,6 +142,10 @@ def test_csv_as_spreadsheets_save_it(text):
         ((CLEAN + "\n1,2,x,\n").encode(), "row 5, column 'b': 'x' is not a number"),
         (CLEAN.replace("note", "a").encode(), "'a'"),
         (b"", "no header"),
+        ((CLEAN + " \n1,2,x,\n").encode(), "row 5, column 'b'"),
+        (CLEAN.replace(",", ", ").encode(), "It has ' a', which differs in case or spaces"),
+        (CLEAN.upper().encode(), "It has 'A', which differs"),
+        (CLEAN.replace("a,b", "u,v").encode(), "It has ['zip', 'u', 'v', 'note']"),
     ],
 )
 def test_csv_that_is_ambiguous_names_the_cause(content, message, capsys):

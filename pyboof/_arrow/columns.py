@@ -60,6 +60,15 @@ def _choices(fields: Sequence[Any], how_to_choose: str, like: str | None = None)
     return f"No column holds numbers, bools or tensors: {listed(others)}."
 
 
+def _in_place_of(name: str, schema: Any) -> str:
+    for other in schema.names:
+        if other.strip().casefold() == name.strip().casefold():
+            return f"It has {other!r:.80}, which differs in case or spaces."
+    if not any(is_tensor(field) for _, field in walk(schema)):
+        return f"It has {listed(schema.names, name)}."
+    return _choices(schema, "Pass", name)
+
+
 def locate(schema: Any, name: str) -> tuple[Path, Any]:
     """The column called `name`, or else the struct field that it names with dots."""
     indices = schema.get_all_field_indices(name)
@@ -70,7 +79,7 @@ def locate(schema: Any, name: str) -> tuple[Path, Any]:
     if len(found) > 1:
         raise ValueError(f"it has {len(found)} columns called {name!r:.80}. Rename all but one.")
     if not found:
-        raise ValueError(f"it has no column {name!r:.80}. {_choices(schema, 'Pass', name)}")
+        raise ValueError(f"it has no column {name!r:.80}. {_in_place_of(name, schema)}")
     return found[0]
 
 

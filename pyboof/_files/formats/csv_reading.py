@@ -15,6 +15,7 @@ DELIMITERS = {".csv": ",", ".tsv": "\t"}
 
 _HEAD_BYTES = 1 << 20
 _SEARCHED_ROWS = 50
+_BLANK = ",; \t"
 _MISSING = ["", "NA", "N/A", "#N/A", "n/a", "NULL", "null", "None"]
 _NOT_UTF8 = 'it is not UTF-8 text. Save it again as "CSV UTF-8".'
 _COMMA_NUMBER = re.compile(r"[-+]?[\d. '\xa0\u202f]*\d,[\d,.]+([eE][-+]?\d+)?")
@@ -31,7 +32,7 @@ def _rows(head: str, delimiter: str) -> Iterator[tuple[int, list[str], int]]:
     rows = itertools.islice(csv.reader(text, delimiter=delimiter), _SEARCHED_ROWS)
     try:
         for number, cells in enumerate(rows, 1):
-            if any(cell.strip(",; \t") for cell in cells):
+            if any(cell.strip(_BLANK) for cell in cells):
                 yield number, cells, text.tell()
     except csv.Error:
         return  # A cell is longer than the csv module allows, and so is not part of a header.
@@ -68,17 +69,30 @@ class CsvFile:
 
         if self._start == self._file.size():
             return
-        names, row = self.schema.names, self._header_row + 1
+        names, row, skipped = self.schema.names, self._header_row + 1, list[int]()
+
+        def skip_if_blank(short: Any) -> str:
+            if short.text.strip(_BLANK):
+                return "error"
+            skipped.append(self._header_row + short.number)
+            return "skip"
+
         try:
             for batch in pyarrow.csv.open_csv(
                 self._file.get_stream(self._start, self._file.size() - self._start),
                 pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self._delimiter, newlines_in_values=True, ignore_empty_lines=False
+                    delimiter=self._delimiter,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=skip_if_blank,
                 ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             ):
-                numbers, row = np.arange(row, row + len(batch)), row + len(batch)
+                numbers = np.arange(row, row + len(batch) + len(skipped))
+                numbers = numbers[~np.isin(numbers, skipped)][: len(batch)]
+                row = numbers.max(initial=row - 1) + 1
+                skipped[:] = [number for number in skipped if number >= row]
                 is_filled = _filled_rows(batch)
                 yield (
                     (batch, numbers)
@@ -107,7 +121,7 @@ def _filled_rows(batch: Any) -> Any:
 
     is_filled = np.zeros(len(batch), bool)
     for column in batch.columns:
-        is_filled |= pc.binary_length(column).to_numpy() > 0
+        is_filled |= pc.binary_length(pc.ascii_trim(column, " \t")).to_numpy() > 0
         if is_filled.all():
             break
     return is_filled
