@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from pyboof._commands import info, predict, run, show
+from pyboof._commands import info, maven, predict, run, show
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -12,7 +12,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="pyboof", description="Tensors shared by Python, Arrow and DeepBoof."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (predict, show, run, info):
+    for module in (predict, show, run, info, maven):
         module.add_to(commands)
     return parser
 

@@ -5,6 +5,7 @@ Usage: python tools/java_build.py {jars,test}
 
 import argparse
 import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -49,20 +50,25 @@ def path_of(entries: Iterable[Path]) -> str:
     return os.pathsep.join(map(str, entries))
 
 
-def _pom(bundle: str) -> str:
-    dependencies = ""
+def _dependencies_in_xml(bundle: str, more: str = "") -> str:
+    lines = ""
     for name in CATALOG["bundles"][bundle]:
         library = CATALOG["libraries"][name]
         group, artifact = library["module"].split(":")
         version = CATALOG["versions"][library["version"]["ref"]]
-        dependencies += (
-            f"<dependency><groupId>{group}</groupId><artifactId>{artifact}</artifactId>"
-            f"<version>{version}</version></dependency>"
+        lines += (
+            f"    <dependency><groupId>{group}</groupId><artifactId>{artifact}</artifactId>"
+            f"<version>{version}</version>{more}</dependency>\n"
         )
+    return lines
+
+
+def _pom(bundle: str) -> str:
+    """A project that does nothing but depend on one bundle."""
     return (
         "<project><modelVersion>4.0.0</modelVersion><groupId>pyboof</groupId>"
         f"<artifactId>{bundle}</artifactId><version>0</version><packaging>pom</packaging>"
-        f"<dependencies>{dependencies}</dependencies></project>"
+        f"<dependencies>{_dependencies_in_xml(bundle)}</dependencies></project>"
     )
 
 
@@ -154,12 +160,28 @@ def javac(
         *(line for line in lines if not line.startswith(left_out)),
         *flags,
     ]
-    subprocess.run([*command, "-cp", path_of(classpath), "-d", output, *sources], check=True)
+    # Windows limits the length of a command, so the long part goes into a file.
+    words = ["-cp", path_of(classpath), "-d", output, *sources]
+    with tempfile.TemporaryDirectory() as scratch:
+        quoted = (json.dumps(str(word), ensure_ascii=False) for word in words)
+        (file := Path(scratch, "arguments")).write_text("\n".join(quoted), encoding="utf-8")
+        subprocess.run([*command, "-J-Dfile.encoding=UTF-8", f"@{file}"], check=True)
 
 
-def _fill_in_version(template: Path, output: Path) -> None:
-    text = Template(template.read_text(encoding="utf-8")).substitute(version=VERSION)
+def _fill_in(template: Path, output: Path, **values: str) -> None:
+    text = Template(template.read_text(encoding="utf-8")).substitute(version=VERSION, **values)
     output.write_text(text, encoding="utf-8")
+
+
+def _add_maven_files() -> None:
+    """For `pyboof maven`. They are in a folder of their own, to stay off the class path."""
+    (folder := PACKAGED / "maven").mkdir()
+    dependencies = _dependencies_in_xml("required")
+    for bundle in OPTIONAL:
+        dependencies += _dependencies_in_xml(bundle, "<optional>true</optional>")
+    _fill_in(ROOT / "config" / "pom.xml", folder / "pom.xml", dependencies=dependencies.rstrip())
+    sources = [jdk_tool("jar"), "cf", folder / "sources.jar", "-C", MAIN / "java", "."]
+    subprocess.run(sources, check=True)
 
 
 def build_jars(strict: bool = True) -> None:
@@ -169,15 +191,16 @@ def build_jars(strict: bool = True) -> None:
     classes = BUILD / "javac" / "main"
     javac(_main_sources(classpath), classpath, classes, "-proc:none", strict=strict)
     manifest = classes.with_suffix(".mf")
-    _fill_in_version(ROOT / "config" / "MANIFEST.MF", manifest)
+    _fill_in(ROOT / "config" / "MANIFEST.MF", manifest)
     version = "pyboof/version.txt"
-    _fill_in_version(MAIN / "resources" / version, classes / version)
+    _fill_in(MAIN / "resources" / version, classes / version)
     shutil.rmtree(PACKAGED, ignore_errors=True)
     PACKAGED.mkdir()
     jar = [jdk_tool("jar"), "cfm", PACKAGED / "pyboof.jar", manifest, "-C", classes, "."]
     subprocess.run(jar, check=True)
     for file in [*shipped, ROOT / "LICENSE", ROOT / "NOTICE"]:
         shutil.copyfile(file, PACKAGED / file.name)
+    _add_maven_files()
 
 
 def packaged_jars() -> list[Path]:

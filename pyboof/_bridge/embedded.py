@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-import sysconfig
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
@@ -16,31 +15,17 @@ from pyboof import _jvm
 from pyboof._bridge import logs
 from pyboof._jvm import jpype_internals
 from pyboof._jvm.native import _native
+from pyboof._system import system
 
-_JOIN_LIBRARY = Path(_native.__file__).with_name("libpyboof_join.so")
-
-
-def _libpython() -> Path | None:
-    setting = sysconfig.get_config_var
-    stem, listed = f"libpython{setting('LDVERSION')}", Path(setting("LIBDIR") or "")
-    # A Python that was moved after it was built, as conda's is, may list a folder that is gone.
-    folders = (Path(sys.base_prefix, "lib"), listed, listed / (setting("MULTIARCH") or ""))
-    names = (f"{stem}.so.1.0", f"{stem}.so", f"{stem}.dylib")
-    return next((f / name for f in folders for name in names if (f / name).is_file()), None)
-
-
-def _cpp_library() -> Path | None:
-    """A conda environment has a C++ library of its own, which is newer than most systems'."""
-    library = Path(sys.base_prefix, "lib", "libstdc++.so.6")
-    return library if library.is_file() else None
+_JOIN_LIBRARY = Path(_native.__file__).with_name(system.LIBRARY_NAME.format("pyboof_join"))
 
 
 def report() -> None:
     """Prints what Java needs to know in order to start this Python. It runs in a child process."""
     facts = {
         "executable": sys.executable,
-        "libpython": _libpython(),
-        "cpp": _cpp_library(),
+        "libpython": system.libpython(),
+        "first": system.library_to_load_first(),
         "join": _JOIN_LIBRARY,
         "module": _native.__file__,
     }
@@ -64,6 +49,7 @@ def serve_java(send_log: logs.Send | None = None) -> None:
 
 def _join() -> None:
     jpype.config.onexit = False
+    system.prepare_as_guest()
     jpype_internals.start_jvm(jvmpath=_JOIN_LIBRARY, classpath=[])
     application = jpype.JClass("java.lang.Thread").currentThread().getContextClassLoader()
     embedding = jpype.JClass("pyboof.internal.host.Embedding", loader=application)

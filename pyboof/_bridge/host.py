@@ -34,7 +34,7 @@ def _imported(kind: str, name: str) -> Any:
 
 def _is_interpreter(choice: str) -> bool:
     """Two environments can share an executable, so this compares the folders that name it."""
-    given = Path(choice, "bin", "python") if Path(choice).is_dir() else shutil.which(choice)
+    given = shutil.which(choice)
     own = Path(sys.executable)
     return given is not None and all(
         mine.resolve() == theirs.resolve()

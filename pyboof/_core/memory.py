@@ -1,8 +1,6 @@
 """Native memory: allocating it from Arrow's pool, and viewing it by address."""
 
-import contextlib
 import math
-import os
 from typing import Any
 
 import numpy as np
@@ -10,18 +8,10 @@ import pyarrow as pa
 
 from pyboof._core.dtypes import DTYPES, Array, DType
 from pyboof._shape import MOST_AXES
+from pyboof._system import system
 
 _ALWAYS_TRY_BYTES = 64 << 20
 _TYPE_STRINGS = {dtype: dtype.str for dtype in DTYPES}  # NumPy formats these anew each time.
-
-
-def machine_bytes() -> float:
-    limits = [math.inf]
-    with contextlib.suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with contextlib.suppress(ValueError, OSError), open("/sys/fs/cgroup/memory.max") as container:
-        limits.append(int(container.read()))
-    return min(limits)
 
 
 def check_rank(shape: tuple[int, ...]) -> None:
@@ -34,7 +24,7 @@ def allocate(shape: tuple[int, ...], dtype: DType) -> Array:
     check_rank(shape)
     size = math.prod(shape) * dtype.itemsize
     # The kernel may grant more than exists, and then kill the process that fills it.
-    if size > _ALWAYS_TRY_BYTES and size > (limit := machine_bytes()):
+    if size > _ALWAYS_TRY_BYTES and size > (limit := system.machine_bytes()):
         raise MemoryError(
             f"a {dtype} tensor of shape {shape} needs {size:,} bytes, but this machine has "
             f"{limit:,}. Use a smaller shape, or work in batches."

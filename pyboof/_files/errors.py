@@ -2,12 +2,11 @@
 
 import contextlib
 import re
-import resource
 from collections.abc import Iterator
 
 import pyarrow as pa
 
-from pyboof._core import memory
+from pyboof._system import system
 
 # pyarrow reports some valid files that it cannot read with the same classes as damaged ones.
 _UNSUPPORTED = re.compile(r"support|implemented|[de][en]crypt|overflow", re.IGNORECASE)
@@ -58,8 +57,7 @@ def check_fits(size: int, what: str = "it", advice: str = STREAM_IT) -> None:
     """Refuses what the kernel would grant, only to kill the process that fills it."""
     if size <= _ALWAYS_FITS_BYTES:
         return
-    caps = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
-    limit = min([memory.machine_bytes(), *(cap for cap in caps if cap != resource.RLIM_INFINITY)])
+    limit = min(system.machine_bytes(), system.limit_on_memory())
     if size > limit:
         raise MemoryError(
             f"{what} needs at least {size:,} bytes of memory, but this process can have "

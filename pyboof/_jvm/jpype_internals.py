@@ -5,10 +5,7 @@ read this file against its source, and run `make test test-stress`.
 """
 
 import ctypes
-import functools
 import gc
-import os
-import sys
 import threading
 from collections.abc import Callable
 from types import FrameType
@@ -80,13 +77,6 @@ def before_shutdown_hook() -> list[Any]:
     jpype.JClass("org.jpype.JPypeContext").freeResources = False
     queue = jpype.JClass("org.jpype.ref.JPypeReferenceQueue")
     return [queue.class_.getMethod("stop"), queue.getInstance()]
-
-
-@functools.cache
-def before_fork() -> object:
-    """Opens the JVM's library once more, so that it stays when the child's JPype closes it."""
-    name = "libjvm.dylib" if sys.platform == "darwin" else "libjvm.so"
-    return ctypes.CDLL(name, os.RTLD_NOLOAD)
 
 
 def proxy_entry() -> tuple[Any, int | None]:

@@ -28,7 +28,7 @@ def plain(value: object) -> bytes:
 class Channel:
     """Takes over standard input and output, so that nothing else reads or writes them."""
 
-    def __init__(self, folder: Path, modules: str) -> None:
+    def __init__(self, folder: Path, modules: str, jvm_process: int) -> None:
         # The watcher uses these until the process ends.
         self._requests = open(os.dup(0), "rb", closefd=False)  # noqa: SIM115
         self._replies = open(os.dup(1), "wb", closefd=False)  # noqa: SIM115
@@ -39,7 +39,9 @@ class Channel:
         words = mapped(folder / "status")
         self.status = words.data.cast("q")
         pipes = self._requests.fileno(), self._replies.fileno()
-        _native.start_watcher(*pipes, words, os.fsencode(folder.parent), os.fsencode(modules))
+        _native.start_watcher(
+            *pipes, jvm_process, words, os.fsencode(folder.parent), os.fsencode(modules)
+        )
 
     def greet(self) -> None:
         self._replies.write(b"\npyboof worker ready\n")

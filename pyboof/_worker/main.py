@@ -47,7 +47,8 @@ class _Server:
         """The number of the call, for as long as an exception may be raised in it."""
         self._copies: arguments.Copies | None = None
         self._is_fork = False
-        os.register_at_fork(before=self._leave_copies, after_in_child=self._become_child)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(before=self._leave_copies, after_in_child=self._become_child)
 
     def _leave_copies(self) -> None:
         if (copies := self._copies) is not None:
@@ -131,9 +132,9 @@ def _cache_no_fresh_source() -> None:
 
 
 def main() -> None:
-    folder, modules = Path(sys.argv[1]), sys.argv[2]
+    folder, modules, jvm_process = Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
     del sys.argv[1:]
-    channel = Channel(folder, modules)
+    channel = Channel(folder, modules, jvm_process)
     server = _Server(channel, folder)
     signal.signal(signal.SIGINT, server.stop_if_asked)
     faulthandler.enable()

@@ -65,8 +65,10 @@ def decode(encoded: bytes, sides: tuple[Any, ...], /) -> Any:
 def encode(value: object, form: list[Any], /) -> tuple[bytes, list[Any] | None]:
     """A value's bytes, and its sides if it has any."""
 
-def start_watcher(requests: int, replies: int, status: object, one: bytes, other: bytes, /) -> None:
-    """Takes a worker's two pipes, the address of its status words, and its pool's two folders."""
+def start_watcher(
+    requests: int, replies: int, jvm_process: int, status: object, one: bytes, other: bytes, /
+) -> None:
+    """Takes a worker's two pipes, its JVM, its status words, and its pool's two folders."""
 
 def clean_up_for_jvm() -> None: ...
 def copy_under(array: Array, /) -> Held | None:
@@ -110,7 +112,7 @@ def on_collection(phase: str, info: dict[str, int], /) -> None:
     """For `gc.callbacks`: tells Java now and then how large the process has grown."""
 
 def malloc_bytes() -> int:
-    """How much of malloc's memory is in use, or 0 where the C library cannot say."""
+    """How much of malloc's memory is in use."""
 
 def instances_of(types: tuple[type, ...], /) -> list[Any]:
     """Every object of exactly these types that Python's collector knows."""

@@ -8,7 +8,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -39,11 +38,7 @@ PyTypeObject *block_type;
 /* The C library would keep a large block in the arena of whichever thread made it, long after it
  * was freed. With many threads that comes to gigabytes, so those come straight from the system. */
 static Header *allocate(size_t bytes) {
-    if (bytes < MAPPED_BYTES) {
-        return aligned_alloc(ALIGNMENT, bytes);
-    }
-    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
+    return bytes < MAPPED_BYTES ? allocate_aligned(ALIGNMENT, bytes) : map_pages(bytes);
 }
 
 static void let_go(Header *header) {
@@ -51,9 +46,9 @@ static void let_go(Header *header) {
         return;
     }
     if (header->bytes < MAPPED_BYTES) {
-        free(header);
+        free_aligned(header);
     } else {
-        munmap(header, header->bytes);
+        unmap_pages(header, header->bytes);
     }
 }
 

@@ -2,24 +2,13 @@
  * code, a signal's handler may raise at any point, and leave the signals blocked for good. */
 #include "native.h"
 
-#ifndef _WIN32
-#include <pthread.h>
-#include <signal.h>
-
 static _Thread_local bool has_paused;
-static _Thread_local sigset_t mask;
 static int forking_threads;
 static bool was_collecting;
 
 static PyObject *pause_for_fork(PyObject *module, PyObject *unused) {
     /* A signal that is sent to the child at once has to wait until the child has its own handlers. */
-    sigset_t blocked;
-    sigfillset(&blocked);
-    const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
-        sigdelset(&blocked, faults[i]);
-    }
-    pthread_sigmask(SIG_BLOCK, &blocked, &mask);
+    block_signals();
     /* Other hooks run in the child before pyboof's, and a collection there would call the JVM. */
     if (forking_threads++ == 0) {
         was_collecting = PyGC_Disable();
@@ -34,7 +23,7 @@ static PyObject *resume_in_parent(PyObject *module, PyObject *unused) {
         if (--forking_threads == 0 && was_collecting) {
             PyGC_Enable();
         }
-        pthread_sigmask(SIG_SETMASK, &mask, NULL);
+        unblock_signals();
     }
     Py_RETURN_NONE;
 }
@@ -43,13 +32,10 @@ static PyObject *resume_in_child(PyObject *module, PyObject *unused) {
     forking_threads = has_paused;
     return resume_in_parent(module, unused);
 }
-#endif
 
 PyMethodDef fork_functions[] = {
-#ifndef _WIN32
     {"pause_for_fork", pause_for_fork, METH_NOARGS, NULL},
     {"resume_in_parent", resume_in_parent, METH_NOARGS, NULL},
     {"resume_in_child", resume_in_child, METH_NOARGS, NULL},
-#endif
     {NULL, NULL, 0, NULL},
 };

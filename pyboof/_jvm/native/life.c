@@ -6,8 +6,6 @@
 #include "native.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 JavaVM *java_vm;
 static atomic_bool closed;
@@ -114,20 +112,9 @@ JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_close(JNIEnv *env, jc
     }
 }
 
-#ifdef __GLIBC__
-static void end_at_once(int status, void *unused) {
-    fflush(NULL);
-    _Exit(status);
-}
-#endif
-
-/* Java ends the process with exit(), which destroys the static objects of JPype, Arrow and the rest
- * while Python's threads still use them. The handler that is added last runs first. */
 JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_abandon(JNIEnv *env, jclass owner) {
     is_ending = true;
-#ifdef __GLIBC__
-    on_exit(end_at_once, NULL);
-#endif
+    skip_destructors_at_exit();
 }
 
 /* The threads that were arriving do not exist in the child. */

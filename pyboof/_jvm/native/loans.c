@@ -5,14 +5,7 @@
  */
 #include "native.h"
 
-#include <stdio.h>
 #include <time.h>
-#ifdef __linux__
-#include <unistd.h>
-#endif
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 enum {
     LARGE = 1 << 20,
@@ -27,12 +20,12 @@ typedef struct {
     jlong bytes;
 } Book;
 
-static Book small, large;
+static Book small_arrays, large_arrays;
 static jclass resident_class;
 static jmethodID resident_report;
 
 static Book *book_of(PyArrayObject *whole) {
-    return PyArray_NBYTES(whole) >= LARGE ? &large : &small;
+    return PyArray_NBYTES(whole) >= LARGE ? &large_arrays : &small_arrays;
 }
 
 /* Changes an array's number of loans, and gives the new number, or -1 after a failure. */
@@ -67,9 +60,9 @@ static void end_loan(PyArrayObject *whole) {
 /* What a Java collection could free. Large arrays are few enough to look at, and count only if
  * nothing but their loans refers to them. */
 static jlong collectable_bytes(void) {
-    jlong total = small.bytes;
+    jlong total = small_arrays.bytes;
     PyObject *key, *count;
-    for (Py_ssize_t at = 0; large.counts != NULL && PyDict_Next(large.counts, &at, &key, &count);) {
+    for (Py_ssize_t at = 0; large_arrays.counts != NULL && PyDict_Next(large_arrays.counts, &at, &key, &count);) {
         PyArrayObject *whole = PyLong_AsVoidPtr(key);
         total += Py_REFCNT((PyObject *)whole) <= PyLong_AsLong(count) ? PyArray_NBYTES(whole) : 0;
     }
@@ -84,20 +77,6 @@ static bool is_time_again(jlong *last) {
     bool is_time = now - *last >= REPORT_NANOSECONDS || now < *last;
     *last = is_time ? now : *last;
     return is_time;
-}
-
-/* Without mapped files, whose pages the system can take back. 0 where the system does not say. */
-static jlong resident_bytes(void) {
-    long long pages = 0, of_files = 0;
-#ifdef __linux__
-    FILE *sizes = fopen("/proc/self/statm", "re");
-    if (sizes != NULL) {
-        pages = fscanf(sizes, "%*s %lld %lld", &pages, &of_files) == 2 ? pages - of_files : 0;
-        fclose(sizes);
-    }
-    pages *= sysconf(_SC_PAGESIZE);
-#endif
-    return pages;
 }
 
 /* This runs no Python code and never waits, so it is safe in the middle of Python's collection. */
@@ -194,14 +173,7 @@ static PyObject *new_handle(PyObject *module, PyObject *object) {
     return note_holding(OVERHEAD, true) ? PyLong_FromVoidPtr(Py_NewRef(object)) : NULL;
 }
 
-static PyObject *malloc_bytes(PyObject *module, PyObject *unused) {
-#if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 33)
-    struct mallinfo2 counts = mallinfo2();
-    return PyLong_FromSize_t(counts.uordblks + counts.hblkhd);
-#else
-    return PyLong_FromLong(0);
-#endif
-}
+static PyObject *count_malloc(PyObject *module, PyObject *unused) { return PyLong_FromLongLong(malloc_bytes()); }
 
 JNIEXPORT jobject JNICALL Java_pyboof_internal_handoff_Native_window(JNIEnv *env, jclass owner,
                                                                   jlong address, jint length) {
@@ -233,6 +205,6 @@ PyMethodDef loan_functions[] = {
     {"lend", lend, METH_O, NULL},
     {"new_handle", new_handle, METH_O, NULL},
     {"on_collection", on_collection, METH_VARARGS, NULL},
-    {"malloc_bytes", malloc_bytes, METH_NOARGS, NULL},
+    {"malloc_bytes", count_malloc, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

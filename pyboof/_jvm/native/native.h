@@ -17,7 +17,8 @@
 #endif
 #include <jni.h>
 #include <numpy/arrayobject.h>
-#include <stdbool.h>
+
+#include "system.h"
 
 /* A parcel is one value on its way between the languages: some words, and at most one Java
  * object. Parcel.java is the other end, and explains the words. */
@@ -26,6 +27,7 @@ enum { VALUE = TYPE };
 enum {
     OBJECT, HEAP, NATIVE, UNSHARED, INVALID,
     NONE, BOOLEAN, INTEGER, REAL, TEXT, HANDLE, ARGUMENT, NO_STACK, NO_PYTHON, COPY, ENCODED, NO_MEMORY,
+    NEW_ARRAY,
 };
 
 typedef struct {
@@ -139,16 +141,15 @@ extern PyMethodDef value_functions[];
 extern PyMethodDef watcher_functions[];
 
 /* signals.c */
-void unblock_sigquit(void);
 extern PyMethodDef signal_functions[];
 
 /* threads.c */
 typedef enum { RAN, TOO_DEEP, CLOSED } Entry;
-Entry run_in_python(JNIEnv *env, void (*action)(void *), void *argument); /* Takes the GIL itself. */
+Entry run_in_python(JNIEnv *env, Action *action, void *argument); /* Takes the GIL itself. */
 
 /* stacks.c */
 bool has_stack_for_python(void); /* Needs no GIL. It must be true before the next is called. */
-void run_on_python_stack(JNIEnv *env, void (*action)(void *), void *argument);
+void run_on_python_stack(JNIEnv *env, Action *action, void *argument);
 
 /* loans.c */
 extern PyMethodDef loan_functions[];

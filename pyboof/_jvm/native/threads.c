@@ -2,17 +2,7 @@
  * signal mask, and a safe end if Python shuts down under it. */
 #include "native.h"
 
-#ifndef _WIN32
-#include <pthread.h>
-#include <unistd.h>
-#endif
-
 enum { SPARE_LEVELS = 30 };
-
-#ifdef _WIN32
-static void keep_thread_state(void) {}
-#else
-static pthread_key_t kept_state;
 
 static void drop_thread_state(void *state) {
     if (!begin_arrival()) {
@@ -34,19 +24,10 @@ static void drop_thread_state(void *state) {
 
 /* Python would drop the state after each call, and with it whatever is in a threading.local. */
 static void keep_thread_state(void) {
-    static bool has_key;
-    has_key = has_key || pthread_key_create(&kept_state, drop_thread_state) == 0;
-    if (has_key && pthread_setspecific(kept_state, PyThreadState_Get()) == 0) {
+    if (at_thread_exit(drop_thread_state, PyThreadState_Get())) {
         PyGILState_Ensure();
     }
 }
-
-static void wait_for_ever(void *unused) {
-    for (;;) {
-        pause();
-    }
-}
-#endif
 
 /* JPype crashes if Python's limit on recursion strikes inside it. So Java may call back into Python
  * only while there are some levels to spare. */
@@ -75,31 +56,21 @@ static bool has_levels_to_spare(void) {
 }
 
 typedef struct {
-    void (*action)(void *);
+    Action *action;
     void *argument;
     bool has_room;
 } Task;
 
-static void run_if_there_is_room(Task *task) {
+static void run_if_there_is_room(void *pending) {
+    Task *task = pending;
     if ((task->has_room = has_levels_to_spare())) {
         task->action(task->argument);
     }
 }
 
-static void run_guarded(void *pending) {
-    Task *task = pending;
-#ifdef _WIN32
-    run_if_there_is_room(task);
-#else
-    /* While it shuts down, Python ends each thread that asks for the GIL by unwinding its stack.
-     * That aborts the process in Java's frames or JPype's, so the thread stops here instead. */
-    pthread_cleanup_push(wait_for_ever, NULL);
-    run_if_there_is_room(task);
-    pthread_cleanup_pop(false);
-#endif
-}
+static void run_guarded(void *task) { run_without_unwinding(run_if_there_is_room, task); }
 
-Entry run_in_python(JNIEnv *env, void (*action)(void *), void *argument) {
+Entry run_in_python(JNIEnv *env, Action *action, void *argument) {
     if (!has_stack_for_python()) {
         return TOO_DEEP;
     }

@@ -1,5 +1,6 @@
 """Keeps a forked child away from the JVM, of which it has the memory but none of the threads."""
 
+import functools
 import os
 import signal
 from typing import Any
@@ -9,6 +10,7 @@ import jpype
 from pyboof._jvm import jpype_internals
 from pyboof._jvm.native import _native
 from pyboof._jvm.process import life
+from pyboof._system import system
 
 _FORKED = (
     "this process is a fork of the one that runs the JVM, and cannot use it. "
@@ -35,10 +37,16 @@ def _take_signals_back() -> None:
         signal.signal(number, usual.get(number, signal.SIG_DFL) if pythons is None else pythons)
 
 
+@functools.cache
+def _hold_jvm_library() -> object:
+    """So that it stays when the child's JPype closes it."""
+    return system.hold_jvm_library()
+
+
 def _before() -> None:
     if not jpype.isJVMStarted():
         return
-    jpype_internals.before_fork()
+    _hold_jvm_library()
     _native.pause_for_fork()
 
 

@@ -1,7 +1,6 @@
 """Finds out whether a JVM can start, without letting it end this process. See trial.c."""
 
 import locale
-import mmap
 import os
 import re
 import shlex
@@ -10,10 +9,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pyboof._jvm.native import _native
+from pyboof._system import system
 
 OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")
 
-_PROGRAM = Path(_native.__file__).with_name("pyboof-trial")
+_PROGRAM = Path(_native.__file__).with_name(system.TRIAL_PROGRAM)
 _STARTED = b"pyboof: the JVM started"
 _NO_FILES = ("-XX:+ErrorFileToStdout", "-XX:-UsePerfData", "-XX:-DumpReplayDataOnError")
 _SECONDS = 60
@@ -48,31 +48,28 @@ def _must_run_once(option: str, home: Path) -> bool:
     kind, _, rest = option.partition(":")
     name = rest.partition("=")[0]
     if kind == "-agentlib":
-        folders = [str(home / "lib"), *os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)]
-        return any(Path(folder, f"lib{name}.so").is_file() for folder in folders)
+        searched = os.environ.get(system.LIBRARY_PATH_VARIABLE, "").split(os.pathsep)
+        folders, file = [str(home / system.JDK_LIBRARIES), *searched], system.LIBRARY_NAME
+        return any(Path(folder, file.format(name)).is_file() for folder in folders)
     if kind in ("-agentpath", "-javaagent"):
         return os.path.isfile(name)
     return option.startswith(("-Xrun", "-XX:StartFlightRecording"))
 
 
-def _address_space() -> int:
-    """How many bytes this process has mapped, or 0 where the system does not say."""
-    sizes = Path("/proc/self/statm")
-    return int(sizes.read_text().split()[0]) * mmap.PAGESIZE if sizes.exists() else 0
-
-
-def _output_of_trial(library: Path, options: Sequence[str]) -> bytes | None:
+def _output_of_trial(home: Path, library: Path, options: Sequence[str]) -> bytes | None:
     """None if the trial was too slow to say anything."""
     if not os.access(_PROGRAM, os.X_OK):
         return None  # As where the package was unpacked from an archive that keeps no permissions.
+    variables = {name: text for name, text in os.environ.items() if name not in OPTION_VARIABLES}
     try:
         # Not a fork of this process: OpenBLAS hangs in one while another thread multiplies.
         return subprocess.run(
-            [_PROGRAM, library, str(_address_space())],
-            input=b"".join(os.fsencode(option) + b"\0" for option in options),
+            [_PROGRAM, str(system.address_space_bytes())],
+            input=b"".join(os.fsencode(word) + b"\0" for word in (str(library), *options)),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env={name: text for name, text in os.environ.items() if name not in OPTION_VARIABLES},
+            env=variables | system.trial_variables(home),
+            creationflags=system.CREATION_FLAGS,
             timeout=_SECONDS,
             check=False,
         ).stdout
@@ -83,10 +80,18 @@ def _output_of_trial(library: Path, options: Sequence[str]) -> bytes | None:
 def try_start(home: Path, library: Path, defaults: Sequence[str], options: Sequence[str]) -> None:
     before, after = map(_options_in, OPTION_VARIABLES)
     every = [*before, *defaults, *options, *after, *_NO_FILES]
-    output = _output_of_trial(library, [item for item in every if not _must_run_once(item, home)])
+    output = _output_of_trial(
+        home, library, [item for item in every if not _must_run_once(item, home)]
+    )
     if output is None or _STARTED in output:
         return
     said = output.decode(errors="replace").strip()[:_SHOWN_CHARACTERS]
+    if missing := re.search(r"Module (\S+) not found", said):
+        raise ValueError(
+            f"the JVM in {home} has no module {missing[1]}. The Java that comes with pyboof has "
+            "only the usual modules. Check the name, or give a whole JDK with "
+            "start_jvm(java_home=...) or PYBOOF_JAVA_HOME."
+        )
     if given := [*before, *options, *after]:
         variables = " and ".join(name for name in OPTION_VARIABLES if os.environ.get(name))
         raise ValueError(

@@ -3,21 +3,14 @@
  * Java loads it first, since it needs no Python symbol, and has it open libpython and run it.
  * JPype then loads it as if it were a JVM: asked to create one, it joins the one that is running.
  */
-#include <dlfcn.h>
-#include <jni.h>
-#include <locale.h>
-#include <pthread.h>
-#include <signal.h>
+#define _JNI_IMPLEMENTATION_ /* The JVM's three functions are exported from here. */
+#include "../system.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 static JavaVM *running_vm;
 static jclass embedding;
-static int (*python_main)(int, char **);
-
-/* Python ignores these as it starts, which child processes would inherit. */
-static const int SIGNALS[] = {SIGINT, SIGPIPE, SIGXFSZ};
-static struct sigaction javas_actions[sizeof SIGNALS / sizeof *SIGNALS];
 
 /* The bytes as a C string that is never freed, since Python keeps its arguments. */
 static char *c_string(JNIEnv *env, jbyteArray bytes) {
@@ -37,13 +30,11 @@ static jbyteArray java_bytes(JNIEnv *env, const char *text) {
     return bytes;
 }
 
-/* Loads a library that Python comes with, unless the process already has one of that name. Once
- * another file has taken the name, every later library that asks for it gets that one. */
 JNIEXPORT void JNICALL Java_pyboof_internal_host_Embedding_prefer(JNIEnv *env, jclass owner,
                                                                   jbyteArray path) {
-    char *file = c_string(env, path), *slash = file == NULL ? NULL : strrchr(file, '/');
-    if (slash != NULL && dlopen(slash + 1, RTLD_LAZY | RTLD_NOLOAD) == NULL) {
-        dlopen(file, RTLD_LAZY);
+    char *file = c_string(env, path);
+    if (file != NULL) {
+        prefer_library(file);
     }
     free(file);
 }
@@ -52,11 +43,10 @@ JNIEXPORT void JNICALL Java_pyboof_internal_host_Embedding_prefer(JNIEnv *env, j
 JNIEXPORT jbyteArray JNICALL Java_pyboof_internal_host_Embedding_open(JNIEnv *env, jclass owner,
                                                                       jbyteArray path) {
     char *name = c_string(env, path);
-    /* Extension modules expect Python's symbols to be global. */
-    void *library = name == NULL ? NULL : dlopen(name, RTLD_NOW | RTLD_GLOBAL);
+    bool is_open = name != NULL && open_python(name);
+    const char *reason = is_open ? NULL : library_error();
     free(name);
-    if (library == NULL || (*(void **)&python_main = dlsym(library, "Py_BytesMain")) == NULL) {
-        const char *reason = dlerror();
+    if (!is_open) {
         return java_bytes(env, reason == NULL ? "out of memory" : reason);
     }
     (*env)->GetJavaVM(env, &running_vm);
@@ -70,52 +60,32 @@ static void report_failure(JNIEnv *env, const char *reason) {
 }
 
 /* Python's main thread. It is not one of Java's, which would delay the JVM's exit. */
-static void *run_python(void *arguments) {
-    python_main(3, arguments); /* Returns only if Python fails to start. */
+static void run_main_thread(void *arguments) {
+    run_python(((char **)arguments)[0], ((char **)arguments)[1]);
     JNIEnv *env;
     if ((*running_vm)->AttachCurrentThreadAsDaemon(running_vm, (void **)&env, NULL) == JNI_OK) {
         report_failure(env, "it has printed the reason on standard error.");
         (*running_vm)->DetachCurrentThread(running_vm);
     }
-    return NULL;
 }
 
 /* Starts `executable -c source` on a thread of its own. */
 JNIEXPORT void JNICALL Java_pyboof_internal_host_Embedding_run(JNIEnv *env, jclass owner,
                                                                jbyteArray executable,
                                                                jbyteArray source) {
-    static char *arguments[] = {NULL, "-c", NULL, NULL};
+    static char *arguments[2];
     arguments[0] = c_string(env, executable);
-    arguments[2] = c_string(env, source);
-    /* Either would give SIGSEGV to Python's fault handler, and the JVM cannot do without it. */
-    unsetenv("PYTHONFAULTHANDLER");
-    unsetenv("PYTHONDEVMODE");
-    /* The JVM has given the C library the user's locale, in which 2.75 may read as 2. Python and
-     * its libraries expect the user's encoding, and the "C" locale for everything else. */
-    char *encoding = strdup(setlocale(LC_CTYPE, NULL));
-    setlocale(LC_ALL, "C");
-    setlocale(LC_CTYPE, encoding);
-    free(encoding);
-    for (size_t i = 0; i < sizeof SIGNALS / sizeof *SIGNALS; i++) {
-        sigaction(SIGNALS[i], NULL, &javas_actions[i]);
-    }
-    pthread_t thread;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 8 << 20);
-    if (arguments[0] == NULL || arguments[2] == NULL ||
-        pthread_create(&thread, &attributes, run_python, arguments) != 0) {
+    arguments[1] = c_string(env, source);
+    prepare_for_python();
+    if (arguments[0] == NULL || arguments[1] == NULL || !start_thread(run_main_thread, arguments)) {
         report_failure(env, "there is no memory for its thread.");
     }
-    pthread_attr_destroy(&attributes);
 }
 
 JNIEXPORT jint JNICALL JNI_CreateJavaVM(JavaVM **vm, void **result, void *given) {
     static const char CLASS_PATH[] = "-Djava.class.path=";
     const JavaVMInitArgs *arguments = given;
-    for (size_t i = 0; i < sizeof SIGNALS / sizeof *SIGNALS; i++) {
-        sigaction(SIGNALS[i], &javas_actions[i], NULL);
-    }
+    undo_pythons_signals();
     if ((*running_vm)->AttachCurrentThreadAsDaemon(running_vm, result, NULL) != JNI_OK) {
         return JNI_ERR;
     }

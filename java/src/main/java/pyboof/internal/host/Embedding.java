@@ -44,7 +44,7 @@ public final class Embedding {
         if (startUnlessRunning(() -> Interpreter.probe(interpreter.toString(), true))) {
             return;
         }
-        if (!(Boolean) Host.serve("is_interpreter", interpreter.toString())) {
+        if (!(Boolean) Host.serve("is_interpreter", Interpreter.commandOf(interpreter.toString()))) {
             throw new IllegalStateException("cannot start " + interpreter + ": " + Host.serve("executable")
                     + " is running already, and a process has one Python. Call Python.start before any other use.");
         }
@@ -70,8 +70,8 @@ public final class Embedding {
     private static void launch(Interpreter python) {
         try {
             System.load(python.joinLibrary());
-            if (python.cppLibrary() != null) {
-                prefer(bytes(python.cppLibrary()));
+            if (python.firstLibrary() != null) {
+                prefer(bytes(python.firstLibrary()));
             }
             byte[] failure = open(bytes(python.libpython()));
             if (failure != null) {

@@ -3,12 +3,13 @@ package pyboof.internal.host;
 import java.io.File;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import pyboof.internal.Platform;
 
 /**
  * A Python installation that has the right pyboof. It is tried in a process of its own first, since a Python that fails
@@ -17,27 +18,28 @@ import java.util.concurrent.TimeUnit;
  * @param command what was run, which may be a script that wraps Python
  * @param executable its sys.executable
  * @param libpython its shared library, or null if it has none
- * @param cppLibrary its own C++ library, or null if it uses the system's
+ * @param firstLibrary one of its own that has to be loaded before any other of that name, or null
  * @param joinLibrary pyboof's library that starts it
  * @param nativeModule pyboof's extension module
  */
-public record Interpreter(String command, String executable, String libpython, String cppLibrary, String joinLibrary,
-        String nativeModule) {
-    private static final int PROBE_SECONDS = 120;
+public record Interpreter(String command, String executable, String libpython, String firstLibrary,
+        String joinLibrary, String nativeModule) {
+    /** How long a Python may take to start. */
+    public static final int START_SECONDS = Integer.getInteger("pyboof.startSeconds", 120);
     private static final int SHOWN_CHARACTERS = 2000;
     /**
      * Runs on any Python, with any pyboof or none. embedded.report prints the rest. As in
      * Embedding, the working folder is left off the path, where a random.py would hide Python's own.
+     * It is one line with no double quotes, which would not survive Windows' command line.
      */
-    private static final String PROBE = """
-            import sys
-            sys.path[:] = filter(None, sys.path)
-            print("\\npyboof.python=%d.%d" % sys.version_info[:2])
-            from importlib.metadata import version
-            print("pyboof.version=" + version("pyboof-tensor"))
-            from pyboof._bridge.embedded import report
-            report()
-            """;
+    private static final String PROBE = String.join("; ",
+            "import sys",
+            "sys.path[:] = filter(None, sys.path)",
+            "print('\\npyboof.python={}.{}'.format(*sys.version_info))",
+            "from importlib.metadata import version",
+            "print('pyboof.version=' + version('pyboof-tensor'))",
+            "from pyboof._bridge.embedded import report",
+            "report()");
 
     /** The executable for workers. With no choice, that is the Python in this process if there is one. */
     public static String forWorkers(Path choice) {
@@ -53,7 +55,7 @@ public record Interpreter(String command, String executable, String libpython, S
         String[][] settings = {
             {"the property pyboof.python", System.getProperty("pyboof.python", "")},
             {"PYBOOF_PYTHON", System.getenv().getOrDefault("PYBOOF_PYTHON", "")},
-            {"VIRTUAL_ENV", environment.isEmpty() ? "" : environment + "/bin/python"}};
+            {"VIRTUAL_ENV", environment.isEmpty() ? "" : Platform.CURRENT.pythonIn(Path.of(environment)).toString()}};
         for (String[] setting : settings) {
             if (!setting[1].isEmpty()) {
                 try {
@@ -64,12 +66,14 @@ public record Interpreter(String command, String executable, String libpython, S
                 }
             }
         }
-        return probe("python3", isForThisProcess);
+        return probe(Platform.CURRENT.python(), isForThisProcess);
     }
 
-    private static String commandOf(String choice) {
-        boolean isFolder = choice.contains(File.separator) && Files.isDirectory(Path.of(choice));
-        return isFolder ? Path.of(choice, "bin", "python3").toString() : choice;
+    /** A bare name is a command on the PATH, even if a folder here has that name. */
+    static String commandOf(String choice) {
+        File file = new File(choice);
+        boolean isFolder = (choice.contains("/") || choice.contains(File.separator)) && file.isDirectory();
+        return isFolder ? Platform.CURRENT.pythonIn(file.toPath()).toString() : choice;
     }
 
     static Interpreter probe(String choice, boolean isForThisProcess) {
@@ -111,7 +115,7 @@ public record Interpreter(String command, String executable, String libpython, S
                     + "it. On Debian or Ubuntu, run: apt install " + name + ". Otherwise use a Python that was built "
                     + "with --enable-shared, or launch the program with: " + command + " -m pyboof run");
         }
-        return new Interpreter(command, facts.get("executable"), facts.get("libpython"), facts.get("cpp"),
+        return new Interpreter(command, facts.get("executable"), facts.get("libpython"), facts.get("first"),
                 facts.get("join"), facts.get("module"));
     }
 
@@ -123,12 +127,21 @@ public record Interpreter(String command, String executable, String libpython, S
             throw new IllegalStateException("cannot run " + command + ". Install Python 3.11 or later with pyboof in "
                     + "it, and name it with: export PYBOOF_PYTHON=/path/to/python", error);
         }
-        // Through its handle, since Process.destroy would close the stream under the reader.
-        CompletableFuture<Void> deadline = CompletableFuture.runAsync(process.toHandle()::destroyForcibly,
-                CompletableFuture.delayedExecutor(PROBE_SECONDS, TimeUnit.SECONDS));
+        AtomicBoolean isLate = new AtomicBoolean();
+        CompletableFuture<Void> deadline = CompletableFuture.runAsync(() -> {
+            isLate.set(true);
+            // Through handles, since Process.destroy would close the stream under the reader.
+            process.descendants().forEach(ProcessHandle::destroyForcibly);
+            process.toHandle().destroyForcibly();
+        }, CompletableFuture.delayedExecutor(START_SECONDS, TimeUnit.SECONDS));
         try {
             process.getOutputStream().close();
-            return new String(process.getInputStream().readNBytes(1 << 20), StandardCharsets.UTF_8);
+            byte[] output = process.getInputStream().readNBytes(1 << 20);
+            if (isLate.get()) {
+                throw new IllegalStateException(command + " took over " + START_SECONDS + " s to import pyboof, and "
+                        + "was ended. Check that it starts by hand, or allow it longer with -Dpyboof.startSeconds.");
+            }
+            return new String(output, StandardCharsets.UTF_8);
         } catch (IOException error) {
             throw new IllegalStateException("cannot read what " + command + " prints.", error);
         } finally {

@@ -8,10 +8,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import pyboof.PythonException;
 import pyboof.internal.Threads;
+import pyboof.internal.host.Interpreter;
 
 /** The thread that keeps one place in a pool filled. It starts a worker, does its chores, and replaces it. */
 final class Keeper {
-    private static final long START_SECONDS = 120;
     private static final long IMPORT_NANOS = TimeUnit.MINUTES.toNanos(10);
     private static final long DROP_NANOS = TimeUnit.SECONDS.toNanos(10);
     /** One kill from outside says nothing about a module. Several do, as when it takes too much memory. */
@@ -127,7 +127,7 @@ final class Keeper {
 
     private void awaitGreeting() throws IOException {
         Future<?> deadline = Stopper.TIMER.schedule(() -> kill("was killed, since it took too long to start"),
-                START_SECONDS, TimeUnit.SECONDS);
+                Interpreter.START_SECONDS, TimeUnit.SECONDS);
         try {
             worker.channel.awaitGreeting();
         } catch (IOException closed) {

@@ -159,6 +159,12 @@ final class SharedMemory {
         for (int i = 0; inside != null && i < inside.length; i++) {
             delete(inside[i].toPath());
         }
-        path.toFile().delete();
+        if (!path.toFile().delete() && inside == null && Files.exists(path)) {
+            try { // Windows deletes a file that is still mapped only in this way.
+                Files.newByteChannel(path, StandardOpenOption.DELETE_ON_CLOSE).close();
+            } catch (IOException error) {
+                System.getLogger("pyboof").log(System.Logger.Level.DEBUG, "could not delete " + path + ".", error);
+            }
+        }
     }
 }

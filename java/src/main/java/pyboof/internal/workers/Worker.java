@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import pyboof.PythonException;
+import pyboof.internal.Platform;
 import pyboof.internal.Threads;
 import pyboof.internal.access.Failures;
 
@@ -50,8 +51,8 @@ final class Worker {
         try {
             pool.shared.reserve(folder.resolve("status"), Status.BYTES);
             status = new Status(SharedMemory.map(folder.resolve("status"), Status.BYTES, () -> { }).sole());
-            process = new ProcessBuilder(pool.executable, "-c", MAIN, folder.toString(), pool.unpacked.toString())
-                    .start();
+            process = new ProcessBuilder(pool.executable, "-c", MAIN, folder.toString(), pool.unpacked.toString(),
+                    Long.toString(ProcessHandle.current().pid())).start();
         } catch (IOException | RuntimeException error) {
             SharedMemory.delete(folder);
             throw error;
@@ -109,7 +110,7 @@ final class Worker {
         if (killedBecause != null || process.isAlive() || isRetired && process.exitValue() == 0) {
             return name + Objects.requireNonNullElse(killedBecause, "was ended by restart or close");
         }
-        int signal = process.exitValue() - SIGNALLED;
+        int signal = Platform.CURRENT.hasSignals() ? process.exitValue() - SIGNALLED : 0;
         return name + (signal <= 0 ? "exited with code " + process.exitValue() : "was ended by signal " + signal
                 + (SIGNALS.containsKey(signal) ? " (" + SIGNALS.get(signal) + ")" : ""));
     }
@@ -144,7 +145,7 @@ final class Worker {
             kill("was killed, since it did not exit when asked");
             endsWithin(EXIT_MILLIS);
         }
-        if (status.hasBegunAny()) {
+        if (status.hasBegunAny() && Platform.CURRENT.hasSignals()) { // On Windows they end with the worker.
             killGroup();
         }
         output.awaitEnd();

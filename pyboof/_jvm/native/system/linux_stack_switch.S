@@ -1,4 +1,4 @@
-/* The two moves between a thread's stacks, which C cannot express. stacks.c explains them.
+/* The two moves between a thread's stacks, which C cannot express. linux_stacks.c explains them.
  *
  * call_on_stack(action, argument, top, left_at) calls action(argument) on the stack that ends at
  * `top`, and first stores in *left_at where the free part of the present stack begins.
@@ -6,9 +6,8 @@
  * jni_forwarders has one entry for each slot of JNI's table. An entry puts the real table back into
  * the JNIEnv, calls that slot's function on Java's stack, and then undoes both.
  */
-#include "stacks.h"
+#include "linux_stacks.h"
 
-#if CAN_SWITCH_STACKS
     .text
     .globl call_on_stack, jni_forwarders
     .hidden call_on_stack, jni_forwarders
@@ -81,7 +80,7 @@ forward:
     mov -8(%rbp), %rbx
     mov -16(%rbp), %r12
     end_frame
-#else
+#elif defined(__aarch64__)
 .macro begin_frame
     .cfi_startproc
     stp x29, x30, [sp, -32]!
@@ -140,6 +139,8 @@ forward:
     str x19, [x20]
     ldp x19, x20, [x29, 16]
     end_frame
+#else
+#error "pyboof runs on x86-64 and 64-bit Arm only."
 #endif
 
     .balign FORWARDER_BYTES
@@ -151,8 +152,5 @@ jni_forwarders:
         .org jni_forwarders + FORWARDER_BYTES * (slot + 1)
         .set slot, slot + 1
     .endr
-#endif
 
-#ifdef __ELF__
     .section .note.GNU-stack, "", %progbits
-#endif

@@ -1,12 +1,6 @@
-/* What stacks.c and the assembly in stack_switch.S agree on. */
+/* What linux_stacks.c and the assembly in linux_stack_switch.S agree on. */
 #ifndef PYBOOF_STACKS_H
 #define PYBOOF_STACKS_H
-
-#if defined(__linux__) && (defined(__x86_64__) || defined(__aarch64__))
-#define CAN_SWITCH_STACKS 1
-#else
-#define CAN_SWITCH_STACKS 0
-#endif
 
 /* Room for JNI's table of functions, which has 236 slots in Java 25. */
 #define JNI_SLOTS 256
