@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from pyboof import _jvm, _stores
 from pyboof._core.dtypes import as_dtype
-from pyboof._core.store import Source
+from pyboof._core.store import Backend, Source
 from pyboof._jvm.native import _native
 from pyboof._shape import Shape, ShapeLike
 from pyboof._sources import find_source
@@ -21,7 +21,7 @@ def tensor(
     data: Any,
     dtype: DTypeLike | None = None,
     *,
-    backend: str | None = None,
+    backend: Backend | None = None,
     copy: bool | None = None,
     fill_null: float | None = None,
 ) -> Tensor:
@@ -74,12 +74,12 @@ def tensor(
     return data if isinstance(data, Tensor) else wrap(store, names)
 
 
-def zeros(shape: ShapeLike, dtype: DTypeLike = "float32", *, backend: str = "arrow") -> Tensor:
+def zeros(shape: ShapeLike, dtype: DTypeLike = "float32", *, backend: Backend = "arrow") -> Tensor:
     """A new tensor of zeros, in Arrow's memory pool or, with `backend="jvm"`, in a Java array."""
     return wrap(_stores.allocate(Shape(shape), as_dtype(dtype), backend, zeroed=True))
 
 
-def backends() -> tuple[str, ...]:
+def backends() -> tuple[Backend, ...]:
     """The backends that this process can use. Finding out starts the JVM."""
     return tuple(name for name, kind in _stores.BACKENDS.items() if kind.is_available())
 

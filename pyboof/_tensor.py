@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Iterator, Sequence
-from typing import Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,11 +11,12 @@ from pyboof import _stores
 from pyboof._core import indexing, layout, printing
 from pyboof._core.dtypes import CHECK_VALUE, STOCK_CLASSES, Array, DType, as_dtype
 from pyboof._core.indexing import BASIC_TYPES
-from pyboof._core.store import Names, Store
+from pyboof._core.store import Backend, Names, Store
 from pyboof._exports import read_only_error
 from pyboof._operators import Operand
 from pyboof._shape import Shape, ShapeLike, as_ints
 from pyboof._sources import SCALARS, find_source
+from pyboof._stores.arrow import ArrowStore
 
 _new = object.__new__
 _FLAT_AXES = 32  # ndarray.flat handles no more.
@@ -62,7 +63,7 @@ class Tensor(Operand):
         return self._store.dtype
 
     @property
-    def backend(self) -> str:
+    def backend(self) -> Backend:
         """Where the bytes live: "arrow" for native memory, or "jvm" for a Java array."""
         return self._store.backend
 
@@ -209,6 +210,15 @@ class Tensor(Operand):
         store = layout.reshaped(self._store, asked)
         return wrap(store, self._names if self._names and store.shape == self.shape else None)
 
+    def view(self, dtype: DTypeLike) -> "Tensor":
+        """The same bytes as another type. If that has another width, the last axis changes length.
+
+        Unless the type is this tensor's own, the view has the "arrow" backend, wherever it lies.
+        """
+        if (wanted := as_dtype(dtype)) == self.dtype:
+            return self[...]  # type: ignore[no-any-return]
+        return wrap(ArrowStore(layout.retyped(self._store.array, wanted)), self._names)
+
     def transpose(self, *axes: ShapeLike | None) -> "Tensor":
         """A view with the axes, and their names, in this order. The default reverses them."""
         order = layout.permutation(self.shape, axes[0] if len(axes) == 1 else axes or None)
@@ -247,7 +257,7 @@ class Tensor(Operand):
         self,
         dtype: DTypeLike | None = None,
         *,
-        backend: str | None = None,
+        backend: Backend | None = None,
         out: "Tensor | None" = None,
     ) -> "Tensor":
         """The values with another dtype or backend, cast as `ndarray.astype` does, in one pass.
@@ -272,6 +282,14 @@ class Tensor(Operand):
             return copied(self._store.array, dtype, backend, self._names)
         out.copy_from(self)
         return out
+
+    if not TYPE_CHECKING:  # A type checker would take it to allow any name.
+
+        def __getattr__(self, name: str) -> Any:
+            message = f"a Tensor has no attribute {name!r}."
+            if name[:1] != "_" and hasattr(np.ndarray, name):
+                message += f" Use t.to_numpy().{name}: that ndarray is on the same memory."
+            raise AttributeError(message, name=name, obj=self)
 
     def __copy__(self) -> "Tensor":
         return self.copy()

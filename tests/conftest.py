@@ -4,13 +4,20 @@ import signal
 import java_build
 import pytest
 from hypothesis import settings
-from support import fixture_classpath
+from support import SLOWNESS, fixture_classpath
 
 import pyboof as pb
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Tests send nothing out of the machine.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+PLATFORM_TESTS = {
+    *("tensor", "contract", "sharing", "jvm_arrays", "systems"),
+    *("files", "datasets", "saving", "file_faults"),
+    *("java_calls_python", "plain_java", "values", "workers"),
+    *("onnx_model", "onnx_cases", "scoring_tables"),
+}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -22,6 +29,9 @@ def _jvm():
 
 def pytest_addoption(parser):
     parser.addoption("--stress", action="store_true", help="run only the races, many times each")
+    parser.addoption(
+        "--platform-tests", action="store_true", help="run only what an emulator has time for"
+    )
 
 
 def pytest_collection_modifyitems(config, items):
@@ -29,6 +39,12 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [i for i in items if "repeats" in i.fixturenames or "stress" in i.keywords]
     else:
         items[:] = [item for item in items if "stress" not in item.keywords]
+    if config.getoption("--platform-tests"):
+        items[:] = [
+            item for item in items if item.path.stem.removeprefix("test_") in PLATFORM_TESTS
+        ]
+    for item in items if SLOWNESS > 1 else ():
+        item.add_marker(pytest.mark.timeout(SLOWNESS * float(config.getini("timeout"))))
 
 
 @pytest.fixture

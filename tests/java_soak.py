@@ -7,8 +7,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tools"))
 
-from plain_java import JVMS, QUALIFIED, java_command
 from support import run
+from support.plain_java import JVMS, QUALIFIED, java_command
 
 OPTIONS = ["-Xms512m", "-Xmx512m", "-XX:MaxGCPauseMillis=30"]
 GRACE_SECONDS = 90

@@ -146,3 +146,11 @@ def test_every_jvm_reads_the_values():
     assert_same(pb.tensor(image.subimage(1, 0, 3, 2)), np.array([[2, 3], [-5, 6]], "int8"))
     heap = java("java.nio.IntBuffer").wrap(jpype.JInt[:]([1, 2, 3])).position(1)
     assert pb.tensor(heap).tolist() == [2, 3]
+
+
+def test_sobel_writes_into_images_that_python_made():
+    gray = pb.tensor(np.tile([0, 0, 50, 50], (4, 1)), "uint8", backend="jvm")
+    across, down = (pb.zeros((4, 4), "int16", backend="jvm") for _ in range(2))
+    java("boofcv.alg.filter.derivative.GradientSobel").process(gray, across, down, None)
+    collect()
+    assert (across[1].tolist(), down.to_numpy().any()) == ([0, 200, 200, 0], False)

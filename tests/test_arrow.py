@@ -5,7 +5,6 @@ import os
 import pickle
 from decimal import Decimal
 
-import columns
 import duckdb
 import numpy as np
 import polars as pl
@@ -13,7 +12,17 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import BACKENDS, DTYPES, KINDS, assert_same, collect, counting, java_values, shares
+from support import (
+    BACKENDS,
+    DTYPES,
+    KINDS,
+    assert_same,
+    collect,
+    columns,
+    counting,
+    java_values,
+    shares,
+)
 
 import pyboof as pb
 

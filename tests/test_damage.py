@@ -4,5 +4,5 @@ from support import ROOT, run
 
 
 def test_damaged_input_gives_a_clear_error_under_a_memory_cap(tmp_path):
-    done = run([sys.executable, ROOT / "tests/fuzz.py", tmp_path / "damaged", "2000"])
+    done = run([sys.executable, ROOT / "tests/support/fuzz.py", tmp_path / "damaged", "2000"])
     assert done.stderr == ""

@@ -4,7 +4,6 @@ import io
 import json
 import threading
 
-import columns
 import duckdb
 import numpy as np
 import pandas as pd
@@ -13,11 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyarrow import fs
-from support import BACKENDS, DTYPES, assert_same, counting, run_script
+from support import BACKENDS, DTYPES, assert_same, columns, counting, run_script
 from test_files import TABLE_WRITERS, write_feather_1, write_ipc
 
 import pyboof as pb
-from pyboof._files import parts
+from pyboof._files import paths
 
 VALUES = counting((6, 2))
 IDS = list("abcdef")
@@ -78,7 +77,7 @@ def test_a_file_system_that_is_not_local(tmp_path, monkeypatch):
     pb.save(tmp_path / "data" / "k=2" / "b.arrow", TABLE[2:4])
     pb.save(tmp_path / "data" / "k=2" / "c.npy", VALUES[4:])
     store = fs.SubTreeFileSystem(str(tmp_path), fs.LocalFileSystem())
-    monkeypatch.setattr(parts, "resolve", lambda uri: (store, uri.removeprefix("store://")))
+    monkeypatch.setattr(paths, "resolve", lambda uri: (store, uri.removeprefix("store://")))
     assert rows("store://data") == VALUES.tolist()
     assert rows("store://data", "k") == [1, 1, 2, 2, 2, 2]
     with pytest.raises(ValueError, match="one local file"):

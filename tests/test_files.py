@@ -6,7 +6,6 @@ import subprocess
 import time
 import warnings
 
-import columns
 import duckdb
 import numpy as np
 import pandas as pd
@@ -21,6 +20,7 @@ from support import (
     PYBOOF,
     ROOT,
     assert_same,
+    columns,
     counting,
     environment,
     run,

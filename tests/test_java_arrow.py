@@ -4,7 +4,6 @@ import ctypes
 import itertools
 import subprocess
 
-import columns
 import java_build
 import numpy as np
 import pyarrow as pa
@@ -15,6 +14,7 @@ from support import (
     PYBOOF,
     assert_same,
     collect,
+    columns,
     counting,
     fixture_classpath,
     java,

@@ -4,6 +4,7 @@ import subprocess
 import numpy as np
 import pytest
 from support import PYBOOF, collect, environment, fixture_classpath, java, java_17, run, stock_class
+from support.systems import needs_signals
 
 import pyboof as pb
 
@@ -104,6 +105,7 @@ def test_run_finds_modules_in_the_working_folder(tmp_path, can_pin):
     assert (done.stdout, "being copied" in done.stderr) == ("[3.0, 3.0]\n", not can_pin)
 
 
+@needs_signals
 def test_run_stops_at_ctrl_c():
     with subprocess.Popen(program("sleep"), env=environment(), stdout=subprocess.PIPE) as process:
         try:

@@ -6,7 +6,8 @@ import struct
 import numpy as np
 import pyarrow as pa
 import pytest
-from ipc_files import (
+from support import counting, java
+from support.ipc_files import (
     FORMATS,
     LAYOUTS,
     columns_of_every_layout,
@@ -18,7 +19,6 @@ from ipc_files import (
     replaced,
     write,
 )
-from support import counting, java
 
 import pyboof as pb
 

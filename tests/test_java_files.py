@@ -7,13 +7,24 @@ import struct
 import sys
 from pathlib import Path
 
-import columns
 import java_build
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from ipc_files import (
+from pyarrow import feather
+from support import (
+    DTYPES,
+    ROOT,
+    assert_same,
+    collect,
+    columns,
+    counting,
+    fixture_classpath,
+    java,
+    run,
+)
+from support.ipc_files import (
     FORMATS,
     LAYOUTS,
     V4,
@@ -26,8 +37,6 @@ from ipc_files import (
     replaced,
     write,
 )
-from pyarrow import feather
-from support import DTYPES, ROOT, assert_same, collect, counting, fixture_classpath, java, run
 
 import pyboof as pb
 

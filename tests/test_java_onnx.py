@@ -5,9 +5,9 @@ import re
 import java_build
 import onnx
 import pytest
-from onnx_cases import NEGATE, model, port
-from plain_java import JVMS, run_java
 from support import ROOT, run
+from support.onnx_cases import NEGATE, model, port
+from support.plain_java import JVMS, run_java
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import re
 import java_soak
 import numpy as np
 import pytest
-from plain_java import QUALIFIED, run_java
 from support import DTYPES, STOCK, collect, java, stock_class
+from support.plain_java import QUALIFIED, run_java
 
 import pyboof as pb
 

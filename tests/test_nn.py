@@ -14,9 +14,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
-from onnx_models import assert_close, normal
 from support import collect, java, java_17, relu, run_script, shares, stock_class
-from torch7_files import module, save
+from support.onnx_models import assert_close, normal
+from support.torch7_files import module, save
 
 import pyboof as pb
 from pyboof import nn

@@ -9,8 +9,8 @@ import numpy as np
 import onnx
 import pyarrow as pa
 import pytest
-from onnx_models import assert_close, node, normal, residual, residual_of, value, write
 from support import collect, java, run_script
+from support.onnx_models import assert_close, node, normal, residual, residual_of, value, write
 
 import pyboof as pb
 from pyboof import nn

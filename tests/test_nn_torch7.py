@@ -7,8 +7,8 @@ import pickle
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from onnx_models import assert_close, normal
-from torch7_files import Function, Storage, View, module, save, sequential, sizes
+from support.onnx_models import assert_close, normal
+from support.torch7_files import Function, Storage, View, module, save, sequential, sizes
 
 from pyboof import nn
 

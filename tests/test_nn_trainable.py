@@ -5,8 +5,8 @@ import warnings
 
 import numpy as np
 import pytest
-from onnx_models import assert_close, normal
 from support import java
+from support.onnx_models import assert_close, normal
 
 import pyboof as pb
 from pyboof import nn

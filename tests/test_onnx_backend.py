@@ -7,9 +7,9 @@ import jpype
 import numpy as np
 import onnx
 import pytest
-from both_models import InJava, in_both
 from onnx.backend.test.loader import load_model_tests
 from support import DTYPES, java
+from support.both_models import InJava, in_both
 
 import pyboof as pb
 from pyboof.nn._onnx import packages

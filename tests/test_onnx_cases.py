@@ -6,8 +6,8 @@ import re
 
 import numpy as np
 import pytest
-from onnx_cases import CASES, REFUSED, WARNED, WORKING, rows_of, write_all
-from plain_java import run_java
+from support.onnx_cases import CASES, REFUSED, WARNED, WORKING, rows_of, write_all
+from support.plain_java import run_java
 
 from pyboof import nn
 

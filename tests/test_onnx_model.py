@@ -9,11 +9,11 @@ import onnx
 import polars as pl
 import pyarrow as pa
 import pytest
-from both_models import InJava, in_both
 from onnx import TensorProto
 from onnx.helper import make_node, np_dtype_to_tensor_dtype
-from onnx_cases import CLASSIFIER, MACHINE_LEARNING, MATMUL, NEGATE, WEIGHTS, model, port
 from support import DTYPES, collect, counting, java, shares
+from support.both_models import InJava, in_both
+from support.onnx_cases import CLASSIFIER, MACHINE_LEARNING, MATMUL, NEGATE, WEIGHTS, model, port
 
 import pyboof as pb
 from pyboof import nn

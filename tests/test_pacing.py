@@ -1,8 +1,8 @@
 """Memory that waits for Java's collector stays bounded, with no full collection."""
 
 import pytest
-from plain_java import JVMS
 from support import compiled, run_script
+from support.plain_java import JVMS
 
 from benchmarks import pauses
 

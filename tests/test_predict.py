@@ -4,15 +4,12 @@ import contextlib
 import io
 import os
 
-import columns
 import numpy as np
-import onnx_models
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import torch7_files
-from support import counting
+from support import columns, counting, onnx_models, torch7_files
 
 import pyboof as pb
 from pyboof import _cli, nn

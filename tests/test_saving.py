@@ -3,7 +3,6 @@
 import os
 from decimal import Decimal
 
-import columns
 import duckdb
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support import assert_same, counting, run_script
+from support import assert_same, columns, counting, run_script
 from test_arrow import only
 
 import pyboof as pb

@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from onnx_cases import CASES, CLASSIFIER, NAMED, NEGATE, model, port
+from support.onnx_cases import CASES, CLASSIFIER, NAMED, NEGATE, model, port
 
 from pyboof import _cli, nn
 

@@ -5,11 +5,13 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import java_build
+import psutil
 import pytest
-from support import environment, run
+from support import SLOWNESS, environment, run
+from support.called_from_java.in_workers import is_running
+from support.systems import IS_WINDOWS, needs_fork, needs_signals, not_on_windows, only_on_linux
 from test_plain_java import OWN, classpath, java
 
 WRAPPER = f"""#!/bin/sh
@@ -25,13 +27,21 @@ def command(tmp_path):
     wrapper = tmp_path / "python"
     wrapper.write_text(WRAPPER)
     wrapper.chmod(0o700)
+    python = sys.prefix if IS_WINDOWS else wrapper
     for name in ("shm", "temporary"):
         (tmp_path / name).mkdir()
 
     def make(method, count, *options, release=17):
         folders = [f"-Dpyboof.shm={tmp_path}/shm", f"-Djava.io.tmpdir={tmp_path}/temporary"]
-        program = ["Workers", method, str(count), wrapper]
-        return [*java(release), *folders, *options, *classpath(), *program]
+        program = ["Workers", method, str(count), python]
+        return [
+            *java(release),
+            *folders,
+            f"-Dslowness={SLOWNESS}",
+            *options,
+            *classpath(),
+            *program,
+        ]
 
     return make
 
@@ -46,9 +56,11 @@ def passes(command, folder, **options):
     ("method", "count"),
     [
         *[("objects", 2), ("droppedObjectsAreFreedUnasked", 1), ("order", 1), ("memory", 2)],
-        *[("deaths", 1), ("stopping", 1), ("restarting", 2), ("startFailures", 1)],
-        *[("badRestarts", 1), ("aForkKeepsItsArguments", 1)],
-        ("aStuckFinalizerCostsOnlyItsWorker", 1),
+        *[("deaths", 1), ("stopping", 1), ("restarting", 2), ("badRestarts", 1)],
+        pytest.param("signalsAndForks", 1, marks=only_on_linux("/proc/self/fd")),
+        pytest.param("startFailures", 1, marks=not_on_windows("runs no shell script as Python")),
+        pytest.param("aForkKeepsItsArguments", 1, marks=needs_fork),
+        pytest.param("aStuckFinalizerCostsOnlyItsWorker", 1, marks=pytest.mark.stress),
     ],
 )
 def test_workers(command, tmp_path, method, count):
@@ -64,19 +76,13 @@ def test_tables_stream_and_can_go_back_to_their_worker(command, tmp_path):
     passes(command("tables", 1, *java_build.ARROW_FLAGS), tmp_path)
 
 
+@only_on_linux("prlimit")
 def test_no_room_in_shared_memory_is_an_exception_with_the_fix(command, tmp_path):
     passes(["prlimit", f"--fsize={8 << 20}", *command("noRoom", 1)], tmp_path)
 
 
 def test_every_call_is_right_or_fails_while_workers_are_killed(command, tmp_path, repeats):
     passes(command("randomKills", 3, f"-Dseconds={3 + repeats(30)}"), tmp_path)
-
-
-def is_running(pid):
-    try:
-        return ") Z" not in Path(f"/proc/{pid}/stat").read_text()
-    except (FileNotFoundError, ProcessLookupError):
-        return False
 
 
 def started(command, folder, **options):
@@ -93,15 +99,16 @@ def await_nothing_left(folder, processes=()):
 def test_nothing_outlives_a_jvm_that_is_killed_during_a_call(command, tmp_path):
     with started(command("outlive", 2), tmp_path) as jvm:
         try:
-            word, *holders = jvm.stdout.readline().split()
-            children = Path(f"/proc/{jvm.pid}/task").glob("*/children")
-            workers = [pid for file in children for pid in file.read_text().split()]
-            assert (word, len(workers), len([*tmp_path.glob("shm/*/tensor*")])) == ("holding", 2, 1)
+            idle_workers_child = int(jvm.stdout.readline())
+            left = [child.pid for child in psutil.Process(jvm.pid).children(recursive=True)]
+            assert (idle_workers_child in left, len(left) >= 4) == (True, True)
+            assert len([*tmp_path.glob("shm/*/tensor*")]) == 1
         finally:
             jvm.kill()
-    await_nothing_left(tmp_path, [*holders, *workers])
+    await_nothing_left(tmp_path, left)
 
 
+@needs_signals
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_terminals_signals_are_javas_so_that_a_hook_can_drain_calls(command, tmp_path, number):
     with started(command("drain", 1), tmp_path, start_new_session=True) as jvm:

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 
-class _Schema(ctypes.Structure):
+class Schema(ctypes.Structure):
     _fields_ = (
         *((name, c_void_p) for name in ("format", "name", "metadata")),
         *((name, c_int64) for name in ("flags", "n_children")),
@@ -25,18 +25,33 @@ class _Stream(ctypes.Structure):
 _pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+_new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+# A capsule only points at its name, so these have to live on.
+SCHEMA, DEVICE_ARRAY = b"arrow_schema", b"arrow_device_array"
+
+
+def capsule_on(structure: ctypes.Structure, name: bytes) -> Any:
+    """A capsule that owns nothing. Import it while the structure lives, which moves its content."""
+    return _new_capsule(ctypes.addressof(structure), name, None)
 
 
 class Offer:
     """Presents capsules that were already taken from their producer, for pyarrow to import."""
 
     def __init__(self, protocol: str, capsules: Any) -> None:
-        setattr(self, protocol, lambda requested_schema=None: capsules)
+        setattr(self, protocol, lambda requested_schema=None, **_: capsules)
+
+
+def field_in(capsule: Any) -> Any:
+    """Uses a schema capsule up."""
+    return pa.field(Offer("__arrow_c_schema__", capsule))
 
 
 def schema_metadata(capsule: Any) -> dict[bytes, bytes]:
     """The metadata of a schema capsule, which stays usable."""
-    at = _Schema.from_address(_pointer(capsule, b"arrow_schema")).metadata
+    at = Schema.from_address(_pointer(capsule, b"arrow_schema")).metadata
     if not at:
         return {}
     count, at = c_int32.from_address(at).value, at + 4
@@ -51,10 +66,10 @@ def schema_metadata(capsule: Any) -> dict[bytes, bytes]:
 def stream_field(capsule: Any) -> Any:
     """A stream capsule's schema as a field, or None if it has none. The stream is not advanced."""
     address = _pointer(capsule, b"arrow_array_stream")
-    stream, schema = _Stream.from_address(address), _Schema()
+    stream, schema = _Stream.from_address(address), Schema()
     if not stream.release or stream.get_schema(address, ctypes.addressof(schema)):
         return None  # pyarrow reports the failure when it imports the stream.
-    return pa.Field._import_from_c(ctypes.addressof(schema))
+    return field_in(capsule_on(schema, SCHEMA))
 
 
 def stream_metadata(capsule: Any) -> dict[bytes, bytes]:

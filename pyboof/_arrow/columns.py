@@ -1,7 +1,8 @@
 """Finds a column in a schema, and reads it chunk by chunk."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -94,18 +95,35 @@ def require_tensor(schema: Any, name: str) -> None:
         )
 
 
-def choose(fields: Iterable[Any], name: str | None, how_to_choose: str) -> int:
-    """The position of the column called `name`, or else of the only tensor column."""
-    fields = list(fields)
-    if len(fields) == 1 and name in (None, fields[0].name):
+def index_names(metadata: Mapping[bytes, bytes] | None) -> set[str]:
+    """The columns that hold a pandas frame's index, by the metadata of its table."""
+    try:
+        entries = json.loads((metadata or {})[b"pandas"])["index_columns"]
+        return {entry for entry in entries if isinstance(entry, str)}
+    except (LookupError, ValueError, TypeError, RecursionError):
+        return set()  # It is not from pandas.
+
+
+def choose(
+    fields: Iterable[Any], metadata: Mapping[bytes, bytes] | None, how_to_choose: str
+) -> int:
+    """The position of the only tensor column. A frame's index is never that."""
+    fields, index = list(fields), index_names(metadata)
+    data = [
+        (i, field)
+        for i, field in enumerate(fields)
+        if field.name not in index and not _PANDAS_INDEX.fullmatch(field.name)
+    ]
+    if len(fields) == len(data) == 1:
         return 0  # If it holds no tensors, reading it says why.
-    named = [(i, field) for i, field in enumerate(fields) if name in (None, field.name)]
-    found = [i for i, field in named if is_meant_as_tensor(field)] or [
-        i for i, field in named if is_tensor(field) and not _PANDAS_INDEX.fullmatch(field.name)
+    found = [i for i, field in data if is_meant_as_tensor(field)] or [
+        i for i, field in data if is_tensor(field)
     ]
     if len(found) == 1:
         return found[0]
     problem = "several tensor columns" if found else "no tensor column to take by default"
+    if len(data) < len(fields) and not found:
+        problem += f", only an index beside {listed([f'{f.name}: {f.type}' for _, f in data])}"
     raise ValueError(f"it has {problem}. {_choices(fields, how_to_choose)}")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from pyboof._arrow import cdata
 from pyboof._core import memory
 from pyboof._core.dtypes import Array, DType
 from pyboof._core.store import Names
@@ -83,7 +84,7 @@ def as_requested(array: Array, names: Names, requested_schema: Any) -> Any:
     column = to_arrow(array, names)
     if requested_schema is None:
         return column
-    wanted = pa.DataType._import_from_c_capsule(requested_schema)
+    wanted = cdata.field_in(requested_schema).type
     if wanted == column.type:
         return column
     with contextlib.suppress(pa.ArrowException):

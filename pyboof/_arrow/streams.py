@@ -1,11 +1,10 @@
 """Takes tables and streams of record batches from any library."""
 
-import sys
 from typing import Any
 
 import pyarrow as pa
 
-from pyboof._arrow import cdata, vectors
+from pyboof._arrow import cdata, frames, vectors
 
 
 def _is_table(field: Any) -> bool:
@@ -15,6 +14,7 @@ def _is_table(field: Any) -> bool:
 
 def batches_of(data: Any) -> Any:
     """A `RecordBatchReader` on `data`, or None if it is a single column or not Arrow at all."""
+    data = frames.keeping_nans(data)
     # pyarrow's own objects skip the C interface, which would turn any exception into its text.
     if isinstance(data, pa.RecordBatchReader):
         return data
@@ -35,19 +35,6 @@ def batches_of(data: Any) -> Any:
             schema = pa.schema(list(array.type), entries or None)
             return batches_of(pa.RecordBatch.from_arrays(array.flatten(), schema=schema))
     return None
-
-
-def indexed_table(data: Any) -> Any:
-    """A pandas frame as a table, and anything else as it is.
-
-    pyarrow keeps an index or not by whether its values are evenly spaced. Here an index is left out
-    only if it has no name and holds integers, which are taken to number the rows.
-    """
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(data, pandas.DataFrame):
-        return data
-    numbers_rows = data.index.names == [None] and data.index.dtype.kind in "iu"
-    return pa.Table.from_pandas(data, preserve_index=not numbers_rows)
 
 
 def next_batch(reader: Any) -> Any:
@@ -71,7 +58,7 @@ def fields_of(data: Any) -> list[Any]:
     if hasattr(data, "__arrow_c_stream__"):
         field = cdata.stream_field(data.__arrow_c_stream__())
     else:
-        field = pa.field(cdata.Offer("__arrow_c_schema__", data.__arrow_c_array__()[0]))
+        field = cdata.field_in(data.__arrow_c_array__()[0])
     if field is None:
         return []
     return list(field.type) if _is_table(field) else [field]
@@ -79,7 +66,7 @@ def fields_of(data: Any) -> list[Any]:
 
 def rows_of(data: Any) -> list[Any]:
     """A dict for each row of a table, or the values of a single column."""
-    if (reader := batches_of(indexed_table(data))) is not None:
+    if (reader := batches_of(frames.indexed_table(data))) is not None:
         if len(set(names := reader.schema.names)) < len(names):
             raise ValueError(f"a row cannot hold all of the columns {names}. Rename the repeats.")
         return [row for batch in reader for row in batch.to_pylist(maps_as_pydicts="strict")]

@@ -31,6 +31,8 @@ _HELPER_METHODS = (
 
 
 def _share(_: Any, given: Tensor) -> Any:
+    if jpype_internals.tried:  # JPype has chosen an overload that takes no array.
+        jpype_internals.tried.pop(id(given), None)
     return given._store.to_java()
 
 

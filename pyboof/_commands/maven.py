@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from pyboof._files.writing import replacing
+from pyboof._files.write.replace import replacing
 from pyboof._jvm.process import classpath as installed
 
 _FILES = {".jar": "pyboof.jar", "-sources.jar": "maven/sources.jar", ".pom": "maven/pom.xml"}

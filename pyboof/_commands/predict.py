@@ -16,11 +16,11 @@ import pyarrow as pa
 from pyboof._arrow import columns
 from pyboof._commands import models
 from pyboof._files import errors, save
-from pyboof._files.batching import checked_size, record_batches
-from pyboof._files.dataset import DataSet
 from pyboof._files.formats import csv_reading, csv_writing
-from pyboof._files.saving import local_path
-from pyboof._files.writing import replacing
+from pyboof._files.paths import local_path
+from pyboof._files.read.batches import checked_size, record_batches
+from pyboof._files.read.dataset import DataSet
+from pyboof._files.write.replace import replacing
 from pyboof.nn._onnx.ports import TEXT
 from pyboof.nn._scoring import inputs
 from pyboof.nn._scoring.scorer import DEFAULT_OUTPUT, NameTaken, Scorer
@@ -246,9 +246,11 @@ def _only_fitting(schema: Any, subject: Subject) -> str | None:
     if not subject.is_network:
         return None
     (port,) = subject.inputs
-    fitting = [field.name for field in schema if inputs.could_take(port, field)]
+    index = columns.index_names(schema.metadata)
+    fields = [field for field in schema if field.name not in index]
+    fitting = [field.name for field in fields if inputs.could_take(port, field)]
     # Decimals, say, count only if nothing else has numbers.
-    others = [field.name for field in schema if columns.is_tensor(field)]
+    others = [field.name for field in fields if columns.is_tensor(field)]
     if len(found := fitting or (others if others[1:] == [] else [])) == 1:
         return str(found[0])
     if fitting and port.name not in fitting:

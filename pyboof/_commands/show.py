@@ -11,9 +11,9 @@ from pyboof._arrow import columns
 from pyboof._commands import models
 from pyboof._core import printing
 from pyboof._files import errors
-from pyboof._files.dataset import DataSet, Wanted
-from pyboof._files.joining import TensorColumn
-from pyboof._files.pieces import Piece
+from pyboof._files.read.dataset import DataSet, Wanted
+from pyboof._files.read.joining import TensorColumn
+from pyboof._files.read.streaming import Piece
 
 _CHECKED_BYTES = 64 << 20
 _SHOWN_VALUES = 6

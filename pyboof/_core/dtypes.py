@@ -27,6 +27,8 @@ STOCK_CLASSES: dict[DType, str] = {
     np.dtype("int64"): "deepboof.tensors.Tensor_S64",
     np.dtype("uint8"): "deepboof.tensors.Tensor_U8",
 }
+JVM_DTYPES = (*STOCK_CLASSES, *map(np.dtype, ("int8", "int16", "uint16")))
+"""Those of the "jvm" backend. DeepBoof has no tensors of the last three, but BoofCV has images."""
 _USER_DEFINED = 2  # A value of dtype.isbuiltin.
 _BY_LAYOUT = {(dtype.kind, dtype.itemsize): dtype for dtype in DTYPES}
 

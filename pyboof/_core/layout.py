@@ -1,7 +1,9 @@
-"""Checks the lengths and axes with which a view is reshaped or transposed."""
+"""Checks the lengths and axes with which a view is reshaped, retyped or transposed."""
 
 from typing import Any
 
+from pyboof._core.dtypes import Array, DType
+from pyboof._core.memory import has_element_strides
 from pyboof._core.store import Store
 from pyboof._shape import Shape, as_ints
 
@@ -26,6 +28,20 @@ def reshaped(store: Store, asked: tuple[int, ...]) -> Store:
             f"this tensor of shape {store.shape} has no view of shape {asked} ({error}). "
             "If it is strided, reshape its copy()."
         ) from None
+
+
+def retyped(array: Array, dtype: DType) -> Array:
+    """A view of the same bytes as another type."""
+    problem = "its rows do not start a whole number of those elements apart"
+    try:
+        if has_element_strides(view := array.view(dtype)):
+            return view
+    except ValueError as error:
+        problem = str(error).rstrip(".")
+    raise ValueError(
+        f"this {array.dtype} tensor of shape {array.shape} has no view as {dtype} ({problem}). "
+        "Slice or reshape it so that its last axis holds whole elements, or view its copy()."
+    )
 
 
 def permutation(shape: Shape, axes: Any) -> tuple[int, ...]:

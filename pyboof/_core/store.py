@@ -1,9 +1,10 @@
 """What a tensor's elements are kept in: the one thing in which the backends differ."""
 
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 from pyboof._core.dtypes import Array, DType
 
+Backend = Literal["arrow", "jvm"]
 Names = tuple[str | None, ...] | None
 
 
@@ -12,17 +13,19 @@ class Store(Protocol):
 
     __slots__ = ()
 
-    backend: ClassVar[str]
+    backend: ClassVar[Backend]
     """The name that users give."""
 
     maps_files: ClassVar[bool]
     """Whether a store can lie on a file's own pages. What it loads is then always read-only."""
 
-    fits_stock_layers: ClassVar[bool]
-    """Whether Java sees a stock DeepBoof tensor."""
+    @property
+    def fits_stock_layers(self) -> bool:
+        """Whether Java sees a stock DeepBoof tensor."""
 
-    has_stock_tensor: ClassVar[bool]
-    """Whether Java can be given one where it asks for one."""
+    @property
+    def has_stock_tensor(self) -> bool:
+        """Whether Java can be given one where it asks for one."""
 
     @classmethod
     def is_available(cls) -> bool:

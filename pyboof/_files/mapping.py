@@ -1,24 +1,31 @@
 """A file mapped into memory."""
 
-import ctypes
-import mmap
+import errno
+import os
 
 import pyarrow as pa
 
 from pyboof._core import memory
 from pyboof._core.dtypes import Array
+from pyboof._system import system
 
 RESIDENT_BYTES = 8 << 20
-
-_LIBC = ctypes.CDLL(None) if hasattr(mmap, "MADV_DONTNEED") else None
 
 
 class Mapping:
     """The mapping lasts as long as any slice of `buffer`, and holds no file descriptor."""
 
     def __init__(self, path: str, writable: bool) -> None:
-        with pa.memory_map(path, "r+" if writable else "r") as file:
-            self.buffer = file.read_buffer()
+        try:
+            with pa.memory_map(path, "r+" if writable else "r") as file:
+                self.buffer = file.read_buffer()
+        except OSError as error:
+            if os.strerror(errno.ENOMEM) not in str(error):  # pyarrow leaves the number out.
+                raise
+            raise MemoryError(
+                "this process has no room to map it. Raise ulimit -v, or pass "
+                'open(path, "rb") to iter_batches, which then maps nothing.'
+            ) from None
         self._resident = 0
 
     def holds(self, array: Array) -> bool:
@@ -32,7 +39,6 @@ class Mapping:
     def note_read(self, size: int) -> None:
         """Keeps a pass over the file from leaving all of it resident. Pages come back if used."""
         self._resident += size
-        if self._resident >= RESIDENT_BYTES and _LIBC is not None:
+        if self._resident >= RESIDENT_BYTES:
             self._resident = 0
-            start, length = ctypes.c_void_p(self.buffer.address), ctypes.c_size_t(self.buffer.size)
-            _LIBC.madvise(start, length, mmap.MADV_DONTNEED)
+            system.release_pages(self.buffer.address, self.buffer.size)

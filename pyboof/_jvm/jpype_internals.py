@@ -6,7 +6,6 @@ read this file against its source, and run `make test test-stress`.
 
 import ctypes
 import gc
-import threading
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -49,7 +48,9 @@ def wrap_methods(
 
 
 _SHAPE_AND_FORMAT = 0x8 | 0x4  # PyBUF_ND | PyBUF_FORMAT
-_last_trial = threading.local()
+tried: dict[int, object] = {}
+"""By the id of each tensor that JPype has tried as an array, and not yet converted: the call."""
+_MOST_TRIED = 1024
 
 
 def is_copying_to_an_array(exporter: object, flags: int, caller: FrameType | None) -> bool:
@@ -60,12 +61,12 @@ def is_copying_to_an_array(exporter: object, flags: int, caller: FrameType | Non
     overload that it chooses, it asks once more, within the same instruction of the caller.
     """
     call = caller and (id(caller), caller.f_code, caller.f_lasti)
-    if flags == _SHAPE_AND_FORMAT:
-        if getattr(_last_trial, "call", None) != call:
-            _last_trial.call, _last_trial.exporters = call, set()
-        _last_trial.exporters.add(id(exporter))
-        return False
-    return getattr(_last_trial, "call", None) == call and id(exporter) in _last_trial.exporters
+    if flags != _SHAPE_AND_FORMAT:
+        return tried.pop(id(exporter), False) == call
+    if len(tried) > _MOST_TRIED:  # They are left over from calls that found no overload.
+        tried.clear()
+    tried[id(exporter)] = call
+    return False
 
 
 def before_shutdown_hook() -> list[Any]:

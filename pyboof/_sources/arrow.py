@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import cdata, columns, vectors
+from pyboof._arrow import cdata, columns, frames, vectors
 from pyboof._arrow.dense import tensor_view
 from pyboof._core import memory
 from pyboof._core.dtypes import DType
@@ -28,10 +28,10 @@ def from_arrow(data: Any, dtype: DType | None, fill_null: Any) -> Source:
     if isinstance(data, pa.Tensor):
         array, names = tensor_view(data)
         return Source(ArrowStore(memory.read_only(array)), names)
-    field, chunks = _field_and_chunks(data)
+    field, chunks = _field_and_chunks(frames.keeping_nans(data))
     is_extension = b"ARROW:extension:name" in (field.metadata or {})
     if pa.types.is_struct(field.type) and not is_extension and not vectors.is_vector(field.type):
-        index = _choose(field.type, data)  # It is a table or a record batch.
+        index = _choose(field, data)  # It is a table or a record batch.
         field, chunks = field.type.field(index), [chunk.flatten()[index] for chunk in chunks]
     if has_decimals := decimals.as_floats(field) is not field:
         field, chunks = decimals.cast(field, chunks, dtype)
@@ -73,12 +73,12 @@ def _field_and_chunks(data: Any) -> tuple[Any, list[Any]]:
     return pa.field("", column.type, metadata=entries), column.chunks
 
 
-def _choose(fields: Any, data: Any) -> int:
+def _choose(table: Any, data: Any) -> int:
     """The position of a table's only tensor column. Decimals count if nothing else does."""
     with contextlib.suppress(ValueError):
-        return columns.choose(fields, None, "Pass")
+        return columns.choose(table.type, table.metadata, "Pass")
     try:
-        return columns.choose(map(decimals.as_floats, fields), None, "Pass")
+        return columns.choose(map(decimals.as_floats, table.type), table.metadata, "Pass")
     except ValueError as error:
         raise ValueError(f"cannot make a tensor from this {type(data).__name__}: {error}") from None
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from pyboof._arrow import cdata
 from pyboof._sources.capsules import address_in
 
 PROTOCOLS = ("__arrow_c_device_array__", "__arrow_c_device_stream__")
 _CPU = 1
-_SCHEMA_WORDS = 9  # The size of an ArrowSchema, which only pyarrow looks into.
 
 
 class _DeviceArray(ctypes.Structure):
@@ -49,11 +49,16 @@ def read(data: Any) -> tuple[Any, list[Any]]:
     if not hasattr(data, "__arrow_c_device_array__"):
         return _read_stream(data)
     schema, capsule = data.__arrow_c_device_array__()
-    field = pa.Field._import_from_c_capsule(schema)
+    field = cdata.field_in(schema)
     array = _DeviceArray.from_address(address_in(capsule, b"arrow_device_array"))
     if array.device_type != _CPU:
         raise off_cpu_error(data)
-    return field, [pa.Array._import_from_c_device(ctypes.addressof(array), field.type)]
+    return field, [_imported(field, capsule)]
+
+
+def _imported(field: Any, capsule: Any) -> Any:
+    capsules = field.__arrow_c_schema__(), capsule
+    return pa.array(cdata.Offer("__arrow_c_device_array__", capsules))
 
 
 def _read_stream(data: Any) -> tuple[Any, list[Any]]:
@@ -66,16 +71,16 @@ def _read_stream(data: Any) -> tuple[Any, list[Any]]:
     if stream.device_type != _CPU:
         raise off_cpu_error(data)
 
-    def receive(function: Any, result: Any) -> int:
+    def receive(function: Any, result: Any, name: bytes) -> Any:
         if code := function(address, ctypes.addressof(result)):
             message = stream.get_last_error(address) or b"the Arrow stream failed"
             raise OSError(code, message.decode(errors="replace"))
-        return ctypes.addressof(result)
+        return cdata.capsule_on(result, name)
 
-    schema, array = (c_int64 * _SCHEMA_WORDS)(), _DeviceArray()
-    field, chunks = pa.Field._import_from_c(receive(stream.get_schema, schema)), list[Any]()
+    schema, array = cdata.Schema(), _DeviceArray()
+    field, chunks = cdata.field_in(receive(stream.get_schema, schema, cdata.SCHEMA)), list[Any]()
     while True:
-        at = receive(stream.get_next, array)
+        received = receive(stream.get_next, array, cdata.DEVICE_ARRAY)
         if not array.release:
             return field, chunks
-        chunks.append(pa.Array._import_from_c_device(at, field.type))
+        chunks.append(_imported(field, received))

@@ -36,7 +36,7 @@ def find_source(
         return values.from_values(data, dtype)
     from pyboof._sources import arrow, dlpack  # Slow to import.
 
-    if arrow.is_arrow(data) and not _is_shaped_for_numpy(data, fill_null):
+    if arrow.is_arrow(data) and not _is_shaped_for_numpy(data):
         return arrow.from_arrow(data, dtype, fill_null)
     if hasattr(data, "__dlpack__"):
         return dlpack.from_dlpack(data, dtype, fetch)
@@ -49,16 +49,12 @@ def find_source(
     return Source(source.store, None, f"a {type(data).__name__} offers only a copy.", True)
 
 
-def _is_shaped_for_numpy(data: Any, fill_null: Any) -> bool:
-    """These may offer Arrow too, but there Pillow loses its shape and pandas' NaN becomes null."""
+def _is_shaped_for_numpy(data: Any) -> bool:
+    """These may offer Arrow too, but there Pillow loses its shape and pandas may copy."""
     dtype = getattr(data, "dtype", None)
     if not isinstance(dtype, np.dtype):
         return hasattr(type(data), "__array_interface__")
     if dtype.kind != "O":
         return True
-    # A Series of arrays. Arrow takes only ndarrays of rank 1, and lets fill_null replace their NaN.
-    rows = (item for item in np.asarray(data).flat if getattr(item, "ndim", 0))
-    first = next(rows, None)
-    if isinstance(first, np.ndarray) and first.ndim == 1:
-        return fill_null is None
-    return first is not None
+    # A Series of arrays. Arrow would take only ndarrays of rank 1.
+    return any(getattr(item, "ndim", 0) for item in np.asarray(data).flat)

@@ -67,8 +67,12 @@ def _other(data: Any, sharing_expected: bool) -> Source:
             raise ValueError(f"the Java array is ragged: its rows have shapes {sorted(shapes)}.")
         reason = "each of its rows or bands is a Java array of its own. Share them one by one."
         return Source(ArrowStore(np.array(rows)), None, reason, True)
-    from pyboof._sources import nio  # Slow to import.
+    from pyboof._sources import awt, nio, segments  # Slow to import.
 
+    if objects.is_a(data, "java.awt.image.BufferedImage"):
+        return awt.from_image(data, from_java, sharing_expected)
+    if objects.is_a(data, "java.lang.foreign.MemorySegment"):
+        return segments.from_segment(data, from_java, sharing_expected)
     if (source := nio.from_buffer(data, from_java, sharing_expected)) is not None:
         return source
     if objects.is_vector(data):
@@ -77,6 +81,6 @@ def _other(data: Any, sharing_expected: bool) -> Source:
         return Source(ArrowStore(array), None, None if is_shared else reason)
     raise TypeError(
         f"cannot make a tensor from a Java {type(data).__name__}. Pass a stock DeepBoof tensor, "
-        "an ArrowTensor, a primitive array, an NIO buffer, an Arrow vector, a BoofCV image or one "
-        "of EJML's dense row-major matrices."
+        "an ArrowTensor, a primitive array, an NIO buffer, a MemorySegment, an Arrow vector, a "
+        "BufferedImage, a BoofCV image or one of EJML's dense row-major matrices."
     )

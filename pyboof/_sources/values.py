@@ -75,7 +75,7 @@ def _without_views(data: Any, depth: int = 0) -> Any:
         if not data or isinstance(data[0], SCALARS):
             return data
     elif isinstance(data, Exporter):
-        return data.to_numpy().copy() if data._store.fits_stock_layers else data.to_numpy()
+        return data.to_numpy().copy() if data._store.backend == "jvm" else data.to_numpy()
     elif isinstance(data, np.ndarray):
         if type(data) is not np.ndarray:
             ndarrays.check_unmasked(data)

@@ -1,11 +1,11 @@
 """The backends, by name."""
 
 from pyboof._core.dtypes import DType
-from pyboof._core.store import Store
+from pyboof._core.store import Backend, Store
 from pyboof._stores.arrow import ArrowStore
 from pyboof._stores.heap import HeapStore
 
-BACKENDS: dict[str, type[Store]] = {kind.backend: kind for kind in (ArrowStore, HeapStore)}
+BACKENDS: dict[Backend, type[Store]] = {kind.backend: kind for kind in (ArrowStore, HeapStore)}
 
 
 def named(backend: object) -> type[Store]:

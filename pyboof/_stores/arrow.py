@@ -5,13 +5,14 @@ from typing import Any, ClassVar, Self
 from pyboof import _jvm
 from pyboof._core import memory
 from pyboof._core.dtypes import Array, DType
+from pyboof._core.store import Backend
 
 _new = object.__new__
 
 
 class ArrowStore:
     __slots__ = ("_java", "array")
-    backend: ClassVar[str] = "arrow"
+    backend: ClassVar[Backend] = "arrow"
     maps_files: ClassVar[bool] = True
     fits_stock_layers: ClassVar[bool] = False
     has_stock_tensor: ClassVar[bool] = False

@@ -1,10 +1,11 @@
-"""The "jvm" backend: a view of a Java array, which Java sees as a stock DeepBoof tensor."""
+"""The "jvm" backend: a view of a Java array, which Java sees as a stock tensor if it can."""
 
-from typing import ClassVar, NoReturn, Self
+from typing import Any, ClassVar, Self
 
 from pyboof import _jvm
 from pyboof._core import memory
-from pyboof._core.dtypes import STOCK_CLASSES, Array, DType
+from pyboof._core.dtypes import JVM_DTYPES, STOCK_CLASSES, Array, DType
+from pyboof._core.store import Backend
 from pyboof._jvm.native import _native
 from pyboof._jvm.process import fork
 from pyboof._jvm.sharing import heap
@@ -13,10 +14,8 @@ from pyboof._stores.arrow import ArrowStore
 
 class HeapStore(_native.HeapView):
     __slots__ = ()
-    backend: ClassVar[str] = "jvm"
+    backend: ClassVar[Backend] = "jvm"
     maps_files: ClassVar[bool] = False
-    fits_stock_layers: ClassVar[bool] = True
-    has_stock_tensor: ClassVar[bool] = True
 
     @classmethod
     def is_available(cls) -> bool:
@@ -34,10 +33,10 @@ class HeapStore(_native.HeapView):
     @classmethod
     def allocate(cls, shape: tuple[int, ...], dtype: DType, *, zeroed: bool) -> Self:
         """Zeros in an exact array of their own: some DeepBoof layers mishandle any other offset."""
-        if dtype not in STOCK_CLASSES:
+        if dtype not in JVM_DTYPES:
             raise TypeError(
-                f'the "jvm" backend has no {dtype}, since DeepBoof has no such tensor. '
-                f'Use one of {", ".join(map(str, STOCK_CLASSES))}, or backend="arrow".'
+                f'the "jvm" backend has no {dtype}, since neither DeepBoof nor BoofCV has. '
+                f'Use one of {", ".join(map(str, JVM_DTYPES))}, or backend="arrow".'
             )
         cls.check_shape(shape)
         store: Self = heap.new_array(shape, dtype)
@@ -50,7 +49,9 @@ class HeapStore(_native.HeapView):
             return None
         return ArrowStore(array.astype(array.dtype.newbyteorder("="), copy=False))
 
-    def refuse_java(self) -> NoReturn:
+    def other_than_stock(self) -> Any:
+        if self.dtype not in STOCK_CLASSES:
+            return _jvm.lend(self.array).get()
         self.check_shape(self.shape)
         raise TypeError(
             f'this "jvm" view of shape {self.shape} is strided, which a stock DeepBoof tensor '

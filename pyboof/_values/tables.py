@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyboof import _jvm
-from pyboof._arrow import buffers, streams
+from pyboof._arrow import buffers, frames, streams
 
 
 @functools.cache
@@ -86,7 +86,7 @@ def _check_types(schema: Any) -> None:
 
 def reader_for_java(value: Any) -> Any:
     """A RecordBatchReader, or None if the value is no table."""
-    if (reader := streams.batches_of(streams.indexed_table(value))) is None:
+    if (reader := streams.batches_of(frames.indexed_table(value))) is None:
         return None
     _check_types(reader.schema)
     return reader

@@ -29,13 +29,13 @@ def is_arrow(value: object) -> bool:
 
 def _is_one_tensor_column(value: Any) -> bool:
     """Goes by the schema, and reads no row."""
-    from pyboof._arrow import columns, streams  # Slow to import.
+    from pyboof._arrow import columns, frames, streams  # Slow to import.
 
     # A data frame may convert all of its columns to answer for its schema, and guess their types.
     names = getattr(value, "columns", None) if hasattr(value, "dtypes") else None
     if isinstance(names, Sized) and (len(names) != 1 or "object" in map(str, value.dtypes)):
         return False
-    fields = streams.fields_of(streams.indexed_table(value))
+    fields = streams.fields_of(frames.indexed_table(value))
     return len(fields) == 1 and columns.is_meant_as_tensor(fields[0])
 
 
@@ -63,11 +63,11 @@ def is_tensor_like(value: Any) -> bool:
 def tensor_of(value: Any) -> Tensor:
     """As `tensor`, but it never takes one column of several, and its advice suits a Java caller."""
     if is_arrow(value) and not hasattr(value, "dtype"):
-        from pyboof._arrow import streams  # Slow to import.
+        from pyboof._arrow import frames  # Slow to import.
 
         if not is_tensor_like(value):
             raise TypeError("it is a table with more than a tensor in it.")
-        value = streams.indexed_table(value)
+        value = frames.indexed_table(value)
     try:
         return tensor(value)
     except ValueError as error:

@@ -8,7 +8,7 @@ from pyboof._shape import ShapeLike
 from pyboof.nn._deepboof import functions
 from pyboof.nn._network import Network, from_engine
 from pyboof.nn._onnx import files, importing
-from pyboof.nn._onnx.sessions import Options, checked_options
+from pyboof.nn._onnx.sessions import Device, Options, checked_options
 from pyboof.nn._torch7 import file as torch7_file
 from pyboof.nn._torch7 import network as torch7
 
@@ -18,7 +18,7 @@ def load(
     input_shape: ShapeLike | None = None,
     *,
     dtype: DTypeLike | None = None,
-    device: str = "cpu",
+    device: Device = "cpu",
     threads: int | None = None,
     output: str | None = None,
 ) -> Network:

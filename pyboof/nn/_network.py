@@ -9,7 +9,7 @@ from pyboof._core.dtypes import DType
 from pyboof._core.store import Store
 from pyboof._create import tensor
 from pyboof._exports import read_only_error
-from pyboof._files.writing import replacing
+from pyboof._files.write.replace import replacing
 from pyboof._jvm import java_class
 from pyboof._shape import Shape, ShapeLike
 from pyboof._sources import find_source
@@ -21,7 +21,7 @@ from pyboof.nn._deepboof import functions
 from pyboof.nn._deepboof.runner import JavaRunner
 from pyboof.nn._onnx import files, importing
 from pyboof.nn._onnx.engine import Engine
-from pyboof.nn._onnx.sessions import checked_options
+from pyboof.nn._onnx.sessions import Device, checked_options
 
 
 class Network:
@@ -107,7 +107,7 @@ class Network:
         """This network as an initialised `deepboof.Function`, which any Java thread may call."""
         return self._runner.to_java()
 
-    def accelerated(self, *, threads: int | None = None, device: str = "cpu") -> "Network":
+    def accelerated(self, *, threads: int | None = None, device: Device = "cpu") -> "Network":
         """A network in which onnxruntime runs every layer that it can, on the shared buffers.
 
         The other layers run as they are; `repr` shows which. The translated layers' parameters are
@@ -159,7 +159,7 @@ def from_engine(engine: Engine) -> Network:
 
 def unpickle(
     serialised: bytes,
-    device: str,
+    device: Device,
     threads: int | None,
     takes: tuple[int, ...] | None = None,
     dtype: str | None = None,

@@ -14,7 +14,7 @@ import pyboof.ArrowTensor;
 import pyboof.Python;
 import pyboof.PythonException;
 
-/** Passes stock tensors to tests/hosted.py, and prints what must be the same whether they are shared or copied. */
+/** Passes stock tensors to hosted.py, and prints what must be the same whether they are shared or copied. */
 public final class Arguments {
     private Arguments() {
     }

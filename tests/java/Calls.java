@@ -17,7 +17,7 @@ import pyboof.ElementType;
 import pyboof.Python;
 import pyboof.PythonException;
 
-/** Calls tests/hosted.py in every way, as an ordinary Java program. Its argument says whether the JVM can pin. */
+/** Calls hosted.py in every way, as an ordinary Java program. Its argument says whether the JVM can pin. */
 public final class Calls {
     private static boolean canPin;
 

@@ -36,7 +36,7 @@ import pyboof.Python;
 import pyboof.PythonException;
 import pyboof.PythonWorkers;
 
-/** Calls tests/by_value.py through interfaces: in this process, or with -Dworkers=true in a worker. */
+/** Calls by_value.py through interfaces: in this process, or with -Dworkers=true in a worker. */
 public final class Values extends Expect {
     private static final PythonWorkers WORKERS = Boolean.getBoolean("workers") ? PythonWorkers.start(1) : null;
     private static final Python MODULE = module("by_value");

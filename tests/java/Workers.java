@@ -6,7 +6,6 @@ import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.Callable;
@@ -15,6 +14,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -82,10 +82,11 @@ public final class Workers extends Expect {
 
     static void isolation() throws IOException {
         same(false, call("run", "jpype.isJVMStarted()"));
-        String mappings = Files.readString(Path.of("/proc/self/maps"));
-        same(false, mappings.contains("libpython") || mappings.contains("_native") || mappings.contains("libpyboof"));
-        Path folder = SHARED.toFile().listFiles()[0].toPath();
-        same("rwx------", PosixFilePermissions.toString(Files.getPosixFilePermissions(folder)));
+        if (Files.exists(Path.of("/proc/self/maps"))) {
+            same(false, Files.readString(Path.of("/proc/self/maps")).matches("(?s).*(libpython|_native|libpyboof).*"));
+            Path folder = SHARED.toFile().listFiles()[0].toPath();
+            same("rwx------", PosixFilePermissions.toString(Files.getPosixFilePermissions(folder)));
+        }
         List<String> logged = new CopyOnWriteArrayList<>();
         Logger shop = Logger.getLogger("shop");
         shop.setFilter(record -> !logged.add(record.getLevel() + " " + record.getMessage()));
@@ -191,19 +192,25 @@ public final class Workers extends Expect {
     }
 
     static void deaths() throws Exception {
-        dies(() -> call("crash", "log"), "signal 11 (SIGSEGV)", "in crash");
+        dies(() -> call("crash", "log"), "in crash");
         same("called", Files.readString(Path.of("log")));
-        dies(() -> call("run", "os.kill(os.getpid(), 9)"), "SIGKILL");
         failsWith("SystemExit", () -> call("run", "sys.exit(2)"));
-        Object child = call("run", "subprocess.Popen(['sleep', '600']).pid");
-        dies(() -> call("fork_and_die"), "exited with code 3");
+        Object child = call("start_child");
+        dies(() -> call("run", "os._exit(3)"), "exited with code 3");
         same(true, call("has_ended", child));
+        Python pid = module.attribute("pid");
+        ProcessHandle worker = ProcessHandle.of((Long) pid.call()).orElseThrow();
+        worker.destroyForcibly();
+        pid.call();
+    }
+
+    static void signalsAndForks() {
+        dies(() -> call("crash", "log"), "signal 11 (SIGSEGV)");
+        dies(() -> call("run", "os.kill(os.getpid(), 9)"), "SIGKILL");
+        dies(() -> call("fork_and_die"), "exited with code 3");
         for (int size : new int[] {1, 28, 5000}) {
             dies(() -> call("write_to_channel", (Object) new byte[size]), "damaged message");
         }
-        Python pid = module.attribute("pid");
-        ProcessHandle.of((Long) pid.call()).orElseThrow().destroyForcibly();
-        pid.call();
     }
 
     static void stopping() throws Exception {
@@ -298,24 +305,25 @@ public final class Workers extends Expect {
     static void randomKills() throws Exception {
         long end = System.nanoTime() + Long.getLong("seconds") * 1_000_000_000;
         Python work = module.attribute("add_and_sum");
-        List<Future<int[]>> callers = IntStream.range(0, 6)
-                .mapToObj(seed -> THREADS.submit(() -> callUntil(end, work, new Random(seed)))).toList();
-        for (Random random = new Random(0); System.nanoTime() < end; Thread.sleep(random.nextInt(700))) {
+        AtomicIntegerArray counts = new AtomicIntegerArray(2);
+        // A kill may miss every call for a while, so this goes on until it has seen both an answer and a death.
+        BooleanSupplier goesOn = () -> System.nanoTime() < end || counts.get(0) == 0 || counts.get(1) == 0;
+        List<Future<Object>> callers = IntStream.range(0, 6)
+                .mapToObj(seed -> THREADS.submit(() -> callWhile(goesOn, work, new Random(seed), counts))).toList();
+        Random random = new Random(0);
+        while (goesOn.getAsBoolean() && callers.stream().noneMatch(Future::isDone)) {
             ProcessHandle.current().children().skip(random.nextInt(3)).findFirst().map(ProcessHandle::destroyForcibly);
+            Thread.sleep(random.nextInt(700 * Integer.getInteger("slowness")));
         }
-        int[] totals = new int[2];
-        for (Future<int[]> caller : callers) {
-            int[] own = caller.get();
-            Arrays.setAll(totals, i -> totals[i] + own[i]);
+        for (Future<Object> caller : callers) {
+            caller.get();
         }
-        System.err.println("right, and failed: " + Arrays.toString(totals));
-        same(true, totals[0] > 0 && totals[1] > 0);
     }
 
-    /** The numbers of right answers and of deaths. It goes on until it has seen an answer. */
-    private static int[] callUntil(long end, Python work, Random random) throws InterruptedException {
-        int[] counts = new int[2];
-        while (System.nanoTime() < end || counts[0] == 0) {
+    /** Counts the right answers, and the deaths. */
+    private static Object callWhile(BooleanSupplier goesOn, Python work, Random random, AtomicIntegerArray counts)
+            throws InterruptedException {
+        while (goesOn.getAsBoolean()) {
             int size = 1 << random.nextInt(18);
             int amount = random.nextInt(1000);
             ArrowTensor tensor = random.nextBoolean() ? pool.allocate(ElementType.INT32, size)
@@ -324,19 +332,22 @@ public final class Workers extends Expect {
                 ArrowTensor doubled = (ArrowTensor) work.call(tensor, amount, random.nextInt(3) / 1000.0);
                 same(List.of(amount * 1.0, amount * 2.0), List.of(tensor.getDouble(size - 1),
                         doubled.getDouble(size - 1)));
-                counts[0]++;
+                counts.incrementAndGet(0);
             } catch (PythonException error) {
                 same("ChildProcessError", error.pythonType());
-                counts[1]++;
+                counts.incrementAndGet(1);
                 Thread.sleep(10);
             }
         }
-        return counts;
+        return null;
     }
 
     static void outlive() {
         ArrowTensor tensor = pool.allocate(ElementType.UINT8, 1 << 20);
-        call("hold_the_gil");
+        THREADS.submit(() -> call("hold_the_gil"));
+        await(() -> Files.exists(Path.of("holding")));
+        System.out.println(call("start_child")); // This worker is then idle.
+        LockSupport.parkNanos(Long.MAX_VALUE);
         Reference.reachabilityFence(tensor);
     }
 

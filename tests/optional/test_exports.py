@@ -9,7 +9,6 @@ import onnxmltools
 import pandas as pd
 import pytest
 import skl2onnx
-from both_models import in_both
 from huggingface_hub import hf_hub_download
 from onnxmltools.convert.common.data_types import FloatTensorType
 from sklearn.compose import make_column_transformer
@@ -19,6 +18,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support import ROOT, run
+from support.both_models import in_both
 
 from examples import sentences
 from pyboof import _cli, nn

@@ -52,7 +52,7 @@ def test_what_the_wheel_holds():
 def test_the_demo_runs_from_the_wheel_with_no_java_and_no_compiler(tmp_path, release):
     python = conda_python(tmp_path / "environment", release)
     bare = {"PATH": "/nowhere", "JAVA_HOME": "", "PYTHONPATH": "", "cwd": tmp_path}
-    run([python, "-m", "pip", "install", "-q", f"{built('*.whl')}[examples]"], timeout=280, **bare)
+    run([python, "-m", "pip", "install", "-q", f"{built()}[examples]"], timeout=280, **bare)
     shutil.copy(ROOT / "examples" / "digits.py", tmp_path)
     assert "100.0%" in run([python, "digits.py"], **bare).stdout
 

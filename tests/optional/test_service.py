@@ -40,7 +40,7 @@ def python(request, tmp_path_factory):
     else:
         conda_python(folder, "3.13")
     interpreter = folder / "bin" / "python"
-    run([interpreter, "-m", "pip", "install", "-q", built("*.whl"), "scikit-learn"], timeout=SLOW)
+    run([interpreter, "-m", "pip", "install", "-q", built(), "scikit-learn"], timeout=SLOW)
     return str(interpreter)
 
 
@@ -85,7 +85,7 @@ def test_with_workers(project, python):
 @pytest.mark.timeout(3 * SLOW)
 def test_a_conda_environments_cpp_packages_import_or_the_error_gives_the_fix(tmp_path):
     python = conda_python(tmp_path / "environment", "3.14", "scipy")
-    run([python, "-m", "pip", "install", "-q", built("*.whl")], timeout=SLOW)
+    run([python, "-m", "pip", "install", "-q", built()], timeout=SLOW)
     (tmp_path / "task.py").write_text(
         "import scipy.fft\ndef run(): return scipy.fft.fft([3])[0].real"
     )

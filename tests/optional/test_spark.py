@@ -9,10 +9,10 @@ import onnx
 import pyarrow.parquet as pq
 import pyspark
 import pytest
-from onnx_cases import CLASSIFIER, NAMED
 from pyspark.ml.linalg import Vectors
 from pyspark.sql import SparkSession, functions
 from support import ROOT
+from support.onnx_cases import CLASSIFIER, NAMED
 from test_examples import blocks
 
 import pyboof as pb

@@ -4,8 +4,8 @@ import sys
 import pytest
 import timm
 import torch
-from onnx_models import assert_close
 from support import ROOT, collect, relu, run
+from support.onnx_models import assert_close
 
 import pyboof as pb
 from pyboof import nn

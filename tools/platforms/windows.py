@@ -29,6 +29,8 @@ def _wine(folder: Path) -> None:
         program = folder / "usr/lib/wine" / name
         downloads.run(patchelf, "--set-interpreter", libraries / "ld-linux-x86-64.so.2", program)
         downloads.run(patchelf, "--force-rpath", "--set-rpath", libraries, program)
+    (folder / "usr/lib/wine/wineserver").unlink()  # A script that looks for the system's Wine.
+    (folder / "usr/share/wine/wine").symlink_to(".")  # A server that was moved looks there.
     # Wine takes a library for one of its own by this mark, which Debian's installer adds.
     zlib = bytearray((folder / "usr/x86_64-w64-mingw32/lib/zlib1.dll").read_bytes())
     zlib[64:96] = b"Wine builtin DLL".ljust(32, b"\0")

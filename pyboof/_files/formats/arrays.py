@@ -14,7 +14,7 @@ from pyboof._arrow.dense import tensor_view
 from pyboof._core.dtypes import Array, DType, as_dtype
 from pyboof._core.store import Names
 from pyboof._files import errors
-from pyboof._files.formats import npy
+from pyboof._files.formats import ipc_headers, npy
 from pyboof._files.formats.table import Chunks, Table
 from pyboof._files.mapping import Mapping
 
@@ -59,15 +59,20 @@ class Member(NamedTuple):
             return self.blocks(rows)
         if isinstance(self.arrow_type(None), pa.OpaqueType):
             as_dtype(self.dtype)  # Raises, so that a pickle is never even read.
-        return map(_as_arrow, self.blocks(rows))
+        return map(as_arrow, self.blocks(rows))
 
 
-def _as_arrow(block: Array) -> Any:
+def as_arrow(block: Array) -> Any:
     """Text, bytes or times."""
     values = block.reshape(-1).astype(block.dtype.newbyteorder("="))
     if values.dtype.kind == "U" and values.view("u4").max(initial=0) > sys.maxunicode:
         raise ValueError("it is damaged: its text is not Unicode.")
-    return pa.array(values)
+    if values.dtype.kind in "US":  # pyarrow itself would end each value at its first zero.
+        return pa.array(values.tolist(), pa.from_numpy_dtype(values.dtype))
+    try:
+        return pa.array(values)
+    except pa.ArrowNotImplementedError:
+        raise TypeError(f"Arrow has no {values.dtype}. Cast it to seconds with astype.") from None
 
 
 class Arrays(Table):
@@ -124,5 +129,7 @@ def open_tensor_message(file: Any, mapping: Mapping | None) -> Table:
         file.seek(0)
     source = pa.BufferReader(mapping.buffer if mapping else file.read_buffer())
     array, names = tensor_view(pa.ipc.read_tensor(source))
+    if array.flags.forc and ipc_headers.message_at(file, 0, file.size()).body >= array.nbytes + 64:
+        raise ValueError(f"it is damaged: it has more values than its shape, {array.shape}, holds.")
     member = Member(array.shape, array.dtype, lambda _: iter([array]))
     return _one_array(member, file.size(), mapping, names)

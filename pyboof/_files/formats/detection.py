@@ -1,11 +1,12 @@
 """Opens a file of any supported format, recognised by its content."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pyboof._files.formats import arrays, feather, ipc, ipc_headers, npy, npz
 from pyboof._files.formats.parquet import Parquet
 from pyboof._files.formats.table import Table
-from pyboof._files.parts import Part
+from pyboof._files.mapping import Mapping
 
 _FORMATS = "Arrow IPC (Feather), Parquet, an Arrow tensor message, .npy or .npz"
 _AS_STREAM = (
@@ -22,31 +23,30 @@ _OTHERS = {
 }
 
 
-def open_table(part: Part, writable: bool = False) -> Table:
-    file = part.open()
-    with part.naming():
-        if (size := file.size()) == 0:
-            raise ValueError(f"it is empty. Expected {_FORMATS}.")
-        head = file.read_at(min(size, 32), 0)
-        if head.startswith(b"ARROW1"):
-            return ipc.Ipc(file, part.map(writable), is_stream=False)
-        if head.startswith(b"PAR1"):
-            return Parquet(file)
-        if head.startswith(npy.MAGIC):
-            return arrays.open_npy(file, part.map(writable))
-        if head.startswith(b"PK"):
-            return npz.open_npz(file)
-        if head.startswith(feather.MAGIC):
-            return feather.FeatherV1(file, part.map(writable))
-        kind = _first_message(file, head, size)
-        if kind == ipc_headers.SCHEMA:
-            return ipc.Ipc(file, part.map(writable), is_stream=True)
-        if kind == ipc_headers.TENSOR:
-            return arrays.open_tensor_message(file, part.map(writable))
-        for magic, what in _OTHERS.items():
-            if head.startswith(magic):
-                raise ValueError(f"it is {what}")
-        raise ValueError(f"it is not {_FORMATS}. {_AS_STREAM}")
+def open_table(file: Any, mapped: Callable[[], Mapping | None]) -> Table:
+    """`mapped` maps the file if it can be, and is called only for formats that gain by that."""
+    if (size := file.size()) == 0:
+        raise ValueError(f"it is empty. Expected {_FORMATS}.")
+    head = file.read_at(min(size, 32), 0)
+    if head.startswith(b"ARROW1"):
+        return ipc.Ipc(file, mapped(), is_stream=False)
+    if head.startswith(b"PAR1"):
+        return Parquet(file)
+    if head.startswith(npy.MAGIC):
+        return arrays.open_npy(file, mapped())
+    if head.startswith(b"PK"):
+        return npz.open_npz(file)
+    if head.startswith(feather.MAGIC):
+        return feather.FeatherV1(file, mapped())
+    kind = _first_message(file, head, size)
+    if kind == ipc_headers.SCHEMA:
+        return ipc.Ipc(file, mapped(), is_stream=True)
+    if kind == ipc_headers.TENSOR:
+        return arrays.open_tensor_message(file, mapped())
+    for magic, what in _OTHERS.items():
+        if head.startswith(magic):
+            raise ValueError(f"it is {what}")
+    raise ValueError(f"it is not {_FORMATS}. {_AS_STREAM}")
 
 
 def _first_message(file: Any, head: bytes, size: int) -> int | None:

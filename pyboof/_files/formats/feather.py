@@ -39,6 +39,8 @@ class FeatherV1(Table):
             raise ValueError(DAMAGED) from None
         self._batch = pa.RecordBatch.from_arrays(arrays, [column.text(0) for column in columns])
         self.schema, self.rows = self._batch.schema, len(self._batch)
+        if arrays and self.rows != footer.number(1, "<q"):
+            raise ValueError(DAMAGED)
 
     def _column(self, column: Flat) -> Any:
         values, meaning = self._values(column.table(1)), column.number(2, "<B")

@@ -32,6 +32,10 @@ class Ipc(Table):
         self.mapping = None if self.is_packed else mapping
         self._reader = self._open(None)
         self.schema = self._reader.schema
+        if not is_stream and (first := ipc_headers.leading_schema(file, self.stored_bytes)):
+            leading = pa.ipc.open_stream(file.read_at(len(first), first.start)).schema
+            if list(leading) != list(self.schema):
+                raise ValueError("it is damaged: its two copies of its schema differ.")
 
     def _headers(self) -> Iterator[ipc_headers.Message]:
         # From the file and not its mapping, where each header would bring in the pages around it.

@@ -11,16 +11,22 @@ from pyboof._files.formats.flatbuffers import DAMAGED, Flat, read, unpack
 SCHEMA, RECORD_BATCH, TENSOR = 1, 3, 4
 MARKER = b"\xff\xff\xff\xff"
 
+_AFTER_MAGIC = (8, 64)  # Writers pad it to either.
+
 
 class Message(NamedTuple):
     kind: int
     """Zero for the marker that ends a stream."""
     end: int
     header: Any = None
+    body: int = 0
+    """How many bytes of values follow the header."""
 
     @property
     def rows(self) -> int:
-        if (rows := int(self.header.number(0, "<q"))) < 0:
+        rows = int(self.header.number(0, "<q"))
+        # pyarrow checks this too, but only in a batch that is read, which one of no rows is not.
+        if rows < 0 or (rows == 0 and any(self.lengths[:1])):
             raise ValueError(DAMAGED)
         return rows
 
@@ -44,14 +50,35 @@ def message_at(file: Any, at: int, size: int) -> Message:
     kind, body = message.number(1, "<B"), message.number(3, "<q")
     if not kind or not 0 <= body <= size - start - length:
         raise ValueError(DAMAGED)
-    return Message(kind, start + length + body, message.table(2))
+    return Message(kind, start + length + body, message.table(2), body)
+
+
+def _marked_message_at(file: Any, at: int, size: int) -> Message | None:
+    """None if no marker is there. Some writers leave a file's unlisted parts without one."""
+    is_marked = at + 8 <= size and read(file, at, len(MARKER), size) == MARKER
+    return message_at(file, at, size) if is_marked else None
+
+
+def leading_schema(file: Any, size: int) -> range | None:
+    """Where a file's first copy of its schema lies. The footer has the one that readers use."""
+    for at in _AFTER_MAGIC:
+        if (message := _marked_message_at(file, at, size)) is not None:
+            return range(at, message.end) if message.kind == SCHEMA else None
+    return None
 
 
 def file_batches(file: Any, size: int) -> Iterator[Message]:
+    end = 0
     for at in Flat.footer(file, size, b"ARROW1").leading_longs(3, 24):
         if (message := message_at(file, at, size)).kind != RECORD_BATCH:
             raise ValueError(DAMAGED)
+        end = max(end, message.end)
         yield message
+    end = end or (leading_schema(file, size) or range(size)).stop
+    while (unlisted := _marked_message_at(file, end, size)) is not None and unlisted.kind:
+        if unlisted.kind == RECORD_BATCH:
+            raise ValueError("it is damaged: it has more batches than its footer lists.")
+        end = unlisted.end
 
 
 def stream_batches(file: Any, size: int) -> Iterator[Message]:

@@ -1,5 +1,8 @@
 """Parquet. pyarrow.parquet is slow to import, so each function imports it when it is needed."""
 
+import base64
+import functools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
@@ -8,11 +11,34 @@ import pyarrow as pa
 from pyboof._arrow.columns import Path
 from pyboof._files.formats.table import Chunks, Table, chunks_of, size_of
 
+_STORED_OTHERWISE = re.compile(r"(?:timestamp|time32)\[s\b|date64\[")
+_NOT_STORED = re.compile(r"(?:^|: )(?:\w+_union<|run_end_encoded<|month_day_nano_interval)")
 _BATCH_BYTES = 1 << 20
 _MOST_BATCH_ROWS = 1 << 16
 _MOST_GROWTH = 256
 _SPAN_BYTES = 4 << 20
 _GROUP_BYTES = 8 << 20
+
+
+def _as_written(reader: Any) -> Any:
+    """Parquet has no seconds and no date64. pyarrow notes those types, but reads others back."""
+    schema, note = reader.schema_arrow, (reader.metadata.metadata or {}).get(b"ARROW:schema")
+    written = note and pa.ipc.read_schema(pa.py_buffer(base64.b64decode(note)))
+    for index, field in enumerate(written if written and written.names == schema.names else ()):
+        if _STORED_OTHERWISE.search(str(field.type)):
+            schema = schema.set(index, schema[index].with_type(field.type))
+    return schema
+
+
+def _inner(outer: Any, name: str) -> Any:
+    return outer.field(name).type
+
+
+def _in_type(chunk: Any, kind: Any) -> Any:
+    if chunk.type == kind:
+        return chunk
+    chunk.validate(full=True)
+    return chunk.cast(kind)
 
 
 class Parquet(Table):
@@ -21,7 +47,7 @@ class Parquet(Table):
     def __init__(self, file: Any) -> None:
         self._file, self.stored_bytes = file, file.size()
         self._idle = self._open(None)
-        self.schema, self._metadata = self._idle.schema_arrow, self._idle.metadata
+        self.schema, self._metadata = _as_written(self._idle), self._idle.metadata
         # Only the row groups are asked: asking about a damaged column aborts the process.
         self._groups = list(map(self._metadata.row_group, range(self._metadata.num_row_groups)))
         counts = [group.num_rows for group in self._groups]
@@ -50,10 +76,11 @@ class Parquet(Table):
 
     def _read(self, file: Any, groups: range, paths: Sequence[Path]) -> Iterator[Chunks]:
         names = list(dict.fromkeys(map(".".join, paths)))
+        kinds = [functools.reduce(_inner, path, self.schema) for path in paths]
         for group in groups:
             rows, declared = 0, self._groups[group].num_rows
             for batch in file.iter_batches(self._batch_rows, [group], names, use_threads=False):
-                chunks = chunks_of(batch, paths)
+                chunks = list(map(_in_type, chunks_of(batch, paths), kinds))
                 rows += len(batch)
                 # The stored size says little about the unpacked one, so the rows are measured.
                 fitting = _BATCH_BYTES * len(batch) // max(sum(map(size_of, chunks)), 1)
@@ -83,6 +110,12 @@ def _grouped(batches: Iterable[Any]) -> Iterator[Any]:
 def write(file: BinaryIO, schema: Any, batches: Iterable[Any], codec: str) -> None:
     import pyarrow.parquet as pq
 
+    for field in schema:
+        if _NOT_STORED.search(str(field.type)):
+            raise ValueError(
+                f"column {field.name!r:.80} is {field.type!s:.200}, which Parquet cannot hold. "
+                "Save it as .arrow."
+            )
     # The least and greatest value help no query on a column of tensors, nor does a dictionary.
     scalars = [f for f in schema if not getattr(f.type, "storage_type", f.type).num_fields]
     options = {

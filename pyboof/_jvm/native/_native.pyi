@@ -1,7 +1,7 @@
 """The native module, which owns every JNI reference, pin and loan."""
 
 from collections.abc import Callable
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 from pyboof._core.dtypes import Array, DType
 
@@ -21,12 +21,16 @@ class HeapView:
     def shape(self) -> tuple[int, ...]: ...
     @property
     def dtype(self) -> DType: ...
+    @property
+    def has_stock_tensor(self) -> bool: ...
+    @property
+    def fits_stock_layers(self) -> bool: ...
     def derive(self, view: Array, /) -> Self: ...
     def to_java(self) -> Any:
         """A stock tensor: the last one again, unless Java has changed its fields."""
 
-    def refuse_java(self) -> NoReturn:
-        """For a subclass to define: raises the error for a view that no stock tensor can be."""
+    def other_than_stock(self) -> Any:
+        """For a subclass to define: what Java gets for a view that no stock tensor can be."""
 
 def set_import_hooks(
     *,

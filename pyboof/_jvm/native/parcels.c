@@ -94,7 +94,8 @@ static PyObject *unpack_heap(JNIEnv *env, const jlong *words, jarray global, npy
     }
     PyObject *result;
     int rank = (int)words[RANK];
-    if (can_pin && has_stock_tensor(words[TYPE]) && !words[READ_ONLY]) {
+    /* Java's own arrays of the other types, such as a GrayS16's, have always had the "arrow" backend. */
+    if (words[KIND] == NEW_ARRAY || (can_pin && has_stock_tensor(words[TYPE]) && !words[READ_ONLY])) {
         result = new_view(array, words[OFFSET] * width, rank, shape, strides);
     } else {
         PyObject *pin = new_pin(array);
@@ -105,7 +106,7 @@ static PyObject *unpack_heap(JNIEnv *env, const jlong *words, jarray global, npy
     return result;
 }
 
-/* What share() gives for a COPY, or any kind from OBJECT to INVALID. Takes over the reference. */
+/* What share() gives for a COPY, a NEW_ARRAY, or any kind from OBJECT to INVALID. Takes over the reference. */
 PyObject *unpack_tensor(JNIEnv *env, const jlong *words, jobject global) {
     if (words[KIND] == OBJECT) {
         Py_RETURN_NONE;
@@ -136,7 +137,7 @@ PyObject *unpack_tensor(JNIEnv *env, const jlong *words, jobject global) {
         return Py_BuildValue("NNN", PyArray_IntTupleFromIntp(rank, shape),
                              PyArray_DescrFromType(numpy_type(words[TYPE])), reason);
     }
-    if (words[KIND] == HEAP) {
+    if (words[KIND] == HEAP || words[KIND] == NEW_ARRAY) {
         return unpack_heap(env, words, global, width, shape, strides);
     }
     /* An empty buffer need not have an address, but NumPy would take NULL as a call to allocate. */

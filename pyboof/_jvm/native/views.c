@@ -123,6 +123,10 @@ static PyObject *get_dtype(HeapView *self, void *unused) {
     return (PyObject *)PyArray_DescrFromType(numpy_type(self->java_array->element_type));
 }
 
+static PyObject *get_is_stock(HeapView *self, void *unused) {
+    return PyBool_FromLong(has_stock_tensor(self->java_array->element_type));
+}
+
 static PyObject *derive(HeapView *self, PyObject *part) {
     if (!PyArray_Check(part)) {
         return PyErr_Format(PyExc_TypeError, "%R is not an ndarray.", part);
@@ -156,10 +160,11 @@ static PyObject *new_stock(JNIEnv *env, HeapView *self) {
     parcel.object = self->java_array->reference;
     parcel.words[OFFSET] = self->offset / PyArray_ITEMSIZE(array);
     pack_layout(parcel.words, array);
-    bool fits = PyArray_IS_C_CONTIGUOUS(array) && PyArray_NDIM(array) > 0;
+    bool fits = PyArray_IS_C_CONTIGUOUS(array) && PyArray_NDIM(array) > 0 &&
+                has_stock_tensor(self->java_array->element_type);
     Py_DECREF(array);
     if (!fits) {
-        return PyObject_CallMethod((PyObject *)self, "refuse_java", NULL);
+        return PyObject_CallMethod((PyObject *)self, "other_than_stock", NULL);
     }
     PyObject *stock = exchange(&parcel, hooks.stock_tensor, NULL);
     if (stock != NULL) {
@@ -210,6 +215,8 @@ static PyGetSetDef properties[] = {
     {"array", (getter)get_array, NULL, NULL, NULL},
     {"shape", (getter)get_shape, NULL, NULL, NULL},
     {"dtype", (getter)get_dtype, NULL, NULL, NULL},
+    {"has_stock_tensor", (getter)get_is_stock, NULL, NULL, NULL},
+    {"fits_stock_layers", (getter)get_is_stock, NULL, NULL, NULL},
     {NULL, NULL, NULL, NULL, NULL},
 };
 static PyMethodDef methods[] = {

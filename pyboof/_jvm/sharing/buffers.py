@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyboof._core.dtypes import DTYPES, Array, DType
+from pyboof._core.memory import address_of, view_at
 from pyboof._jvm.native import _native
 from pyboof._jvm.process.runtime import java_class
+from pyboof._jvm.sharing import arenas
 from pyboof._jvm.sharing.loans import lend
 
 # For each primitive: its buffer class, and the dtypes that such a buffer can show, the usual first.
@@ -46,6 +48,9 @@ def place_of(data: Any) -> Place | None:
     if rest.isDirect():
         give = java_class("pyboof.internal.handoff.Outgoing").giveDirect
         memory, start = _native.share_result(functools.partial(give, rest, DTYPES.index(dtype))), 0
+        if (arena := arenas.kept_open_under(rest)) is not None:
+            owner, writable = (memory, arena), memory.flags.writeable
+            memory = view_at(address_of(memory), memory.shape, dtype, None, owner, writable)
     else:
         jdk = java_class("pyboof.internal.host.Jdk")
         if (memory := jdk.arrayUnder(rest)) is None:

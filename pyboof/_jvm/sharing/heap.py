@@ -3,11 +3,11 @@
 import gc
 from typing import Any
 
-from pyboof._core.dtypes import DTYPES, STOCK_CLASSES, DType
+from pyboof._core.dtypes import DTYPES, JVM_DTYPES, DType
 from pyboof._jvm.native import _native
 from pyboof._jvm.process.runtime import java_class, runtime
 
-_ORDINALS = {dtype: DTYPES.index(dtype) for dtype in STOCK_CLASSES}
+_ORDINALS = {dtype: DTYPES.index(dtype) for dtype in JVM_DTYPES}
 
 
 def new_array(shape: tuple[int, ...], dtype: DType) -> Any:

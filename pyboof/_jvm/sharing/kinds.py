@@ -7,7 +7,7 @@ from typing import Any
 import jpype
 import numpy as np
 
-from pyboof._core.dtypes import DTYPES, STOCK_CLASSES, Array
+from pyboof._core.dtypes import DTYPES, JVM_DTYPES, STOCK_CLASSES, Array
 from pyboof._core.memory import address_of
 from pyboof._core.store import Store
 from pyboof._jvm.native import _native
@@ -93,7 +93,7 @@ def _on_java_array(view: Any, kind: Any, store: Store) -> Any:
     if made is None:
         fix = (
             'Pass x.to(backend="jvm"), or create it with backend="jvm".'
-            if store.dtype in STOCK_CLASSES
+            if store.dtype in JVM_DTYPES
             else f'The "jvm" backend has no {store.dtype}, so make the object in Java and share '
             "it with pyboof.tensor."
         )

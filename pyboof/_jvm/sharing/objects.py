@@ -36,16 +36,16 @@ def parts_of(data: Any) -> Any:
     """The rows of an array of arrays or the bands of a Planar, and otherwise None."""
     if isinstance(data, JavaArray):
         return data if data.getClass().getComponentType().isArray() else None
-    return data.bands if _is_a(data, "boofcv.struct.image.Planar") else None
+    return data.bands if is_a(data, "boofcv.struct.image.Planar") else None
 
 
-def _is_a(data: Any, name: str) -> bool:
+def is_a(data: Any, name: str) -> bool:
     """Unlike `isinstance`, this works for classes of libraries that may be absent."""
     return any(kind.__name__ == name for kind in type(data).__mro__)
 
 
 def is_vector(data: Any) -> bool:
-    return _is_a(data, "org.apache.arrow.vector.ValueVector")
+    return is_a(data, "org.apache.arrow.vector.ValueVector")
 
 
 def copy_of(data: Any, shape: tuple[int, ...], dtype: DType) -> Array:

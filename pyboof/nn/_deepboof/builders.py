@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jpype
 import numpy as np
@@ -114,7 +114,7 @@ def max_pool2d(
     *,
     stride: Lengths | None = None,
     padding: Lengths = 0,
-    padding_type: str = "clipped",
+    padding_type: Literal["clipped", "zero"] = "clipped",
 ) -> Recipe:
     """Max pooling, by default with a stride of `size`. With "zero", the border's zeros compete."""
     window = _window(size, size if stride is None else stride, padding, padding_type)
@@ -126,7 +126,7 @@ def avg_pool2d(
     *,
     stride: Lengths | None = None,
     padding: Lengths = 0,
-    padding_type: str = "zero",
+    padding_type: Literal["clipped", "zero"] = "zero",
 ) -> Recipe:
     """Average pooling, by default with a stride of `size`. "clipped" does not count the border."""
     window = _window(size, size if stride is None else stride, padding, padding_type)

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from pyboof import _jvm
 from pyboof._core.dtypes import STOCK_CLASSES, DType, as_dtype
+from pyboof._core.store import Backend
 from pyboof._create import tensor
 from pyboof._jvm import java_class
 from pyboof._shape import Shape, ShapeLike
@@ -46,7 +47,7 @@ def can_pin() -> bool:
     return _jvm.runtime().refusal is None
 
 
-def result_backend() -> str:
+def result_backend() -> Backend:
     """Where the results of DeepBoof's layers are kept."""
     return "jvm" if can_pin() else "arrow"
 

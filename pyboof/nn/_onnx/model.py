@@ -12,6 +12,7 @@ from pyboof._tensor import wrap
 from pyboof.nn._onnx import files, graphs, ports
 from pyboof.nn._onnx.ports import OpenShape, Port
 from pyboof.nn._onnx.sessions import (
+    Device,
     ForkGuard,
     Options,
     RunFailed,
@@ -35,7 +36,7 @@ class Model:
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], *, device: str = "cpu", threads: int | None = None
+        self, path: str | os.PathLike[str], *, device: Device = "cpu", threads: int | None = None
     ) -> None:
         name, options = files.name_of(path), checked_options(device, threads)
         try:
@@ -161,6 +162,6 @@ def opened(content: bytes, options: Options, output: str | None = None) -> Model
     return model
 
 
-def unpickle(content: bytes, device: str, threads: int | None) -> Model:
+def unpickle(content: bytes, device: Device, threads: int | None) -> Model:
     """Stored pickles name this function, so it keeps its place and its parameters."""
     return opened(content, checked_options(device, threads))

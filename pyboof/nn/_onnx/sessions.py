@@ -3,7 +3,7 @@
 import ctypes
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pyboof._shape import as_int
 from pyboof.nn._onnx import packages
@@ -36,12 +36,15 @@ class RunFailed(ValueError):
     """onnxruntime could not run a model on some values."""
 
 
+Device = Literal["cpu", "cuda"]
+
+
 class Options(NamedTuple):
-    device: str = "cpu"
+    device: Device = "cpu"
     threads: int | None = None
 
 
-def checked_options(device: str, threads: int | None) -> Options:
+def checked_options(device: Device, threads: int | None) -> Options:
     if threads is not None and not 1 <= (threads := as_int(threads, "threads")) <= 1024:
         raise ValueError(f"threads must be 1 or more, and at most 1024, but got {threads}.")
     if not isinstance(device, str) or device not in _PROVIDERS:

@@ -1,10 +1,8 @@
 """Applies a model to an Arrow table or stream, or to a Spark DataFrame."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
@@ -50,7 +48,7 @@ def map_column(
         column = names
     if hasattr(type(frame), "mapInArrow"):
         return spark.mapped(frame, build, column, output, element)
-    if (reader := streams.batches_of(_with_nans(frame))) is None:
+    if (reader := streams.batches_of(frame)) is None:
         raise TypeError(
             f"cannot map a column of this {type(frame).__name__}. Pass an Arrow table or stream, "
             "or a Spark DataFrame. A lazy frame needs collect() first."
@@ -59,20 +57,3 @@ def map_column(
     if isinstance(frame, pa.Table | pa.RecordBatch):
         return pa.Table.from_batches(scorer.scored(reader), scorer.schema)
     return pa.RecordBatchReader.from_batches(scorer.schema, scorer.scored(reader))
-
-
-def _with_nans(frame: Any) -> Any:
-    """A pandas frame as a table in which NaN is still NaN. pyarrow would make it a null."""
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(frame, pandas.DataFrame):
-        return frame
-    table = pa.table(frame)
-    for index, (_, series) in enumerate(frame.items()):
-        kind = inner = table.field(index).type
-        while pa.types.is_list(inner):
-            inner = inner.value_type
-        if pa.types.is_floating(inner) and isinstance(series.dtype, np.dtype):
-            missing = None if kind == inner else series.isna().to_numpy()  # As a whole row.
-            values = pa.array(series.to_numpy(), kind, missing, from_pandas=False)
-            table = table.set_column(index, table.field(index), values)
-    return table

@@ -91,7 +91,9 @@ def matched(inputs: list[Port], names: list[str], choice: Choice) -> list[Choice
 def require_column(port: Port, schema: Any) -> None:
     """For an input that the caller has named no column for."""
     if port.name not in schema.names:
-        likely = [field.name for field in schema if _is_scalar(field) and _suits(field, port)]
+        index = columns.index_names(schema.metadata)
+        scalars = (field for field in schema if _is_scalar(field) and field.name not in index)
+        likely = [field.name for field in scalars if _suits(field, port)]
         width = None if port.row is None else math.prod(port.row)
         found = columns.listed(schema.names, port.name)
         raise NeedsChoice(f"it has no column for the input {port}, among {found}.", likely, width)

@@ -21,16 +21,15 @@ final class ColumnChoice {
     private final List<Field> fields;
     /** The positions of the fields that can be read, a pandas index included. */
     private final List<Integer> readable;
-    /** The same without a pandas index, unless there is nothing else. */
+    /** The same without a pandas index, which is read only by its name. */
     private final List<Integer> listed;
 
     ColumnChoice(IpcSchema schema) {
         fields = schema.fields();
         readable = keep(IntStream.range(0, fields.size()).boxed().toList(), FileColumn::holdsTensors);
         Set<String> index = pandasIndex(schema.metadata().getOrDefault("pandas", ""));
-        List<Integer> data = keep(readable,
+        listed = keep(readable,
                 field -> !index.contains(field.getName()) && !UNNAMED_INDEX.matcher(field.getName()).matches());
-        listed = data.isEmpty() ? readable : data;
     }
 
     private static Set<String> pandasIndex(String metadata) {
@@ -57,7 +56,8 @@ final class ColumnChoice {
         if (found.size() == 1) {
             return found.get(0);
         }
-        List<Field> meant = fields.stream().filter(field -> name == null || name.equals(field.getName())).toList();
+        List<Field> meant = fields.stream().filter(field -> name == null ? !FileColumn.holdsTensors(field)
+                : name.equals(field.getName())).toList();
         if (found.isEmpty() && !meant.isEmpty()) {
             throw new IllegalArgumentException("Java cannot make a tensor of "
                     + meant.stream().limit(MOST_DESCRIBED).map(ColumnChoice::describe).collect(Collectors.joining(", "))

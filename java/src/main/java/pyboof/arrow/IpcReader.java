@@ -6,6 +6,7 @@ import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileChannel.MapMode;
 import java.nio.charset.StandardCharsets;
+import java.util.stream.IntStream;
 import org.apache.arrow.flatbuf.Block;
 import org.apache.arrow.flatbuf.DictionaryBatch;
 import org.apache.arrow.flatbuf.Footer;
@@ -26,6 +27,7 @@ final class IpcReader {
     static final String CONVERT = "Convert it in Python: pyboof.save(\"new.arrow\", pyboof.load(path)).";
     static final int ALIGNMENT = 8;
 
+    private static final int WIDE_ALIGNMENT = 64;
     private static final int CONTINUATION = -1;
     private static final int TAIL = Integer.BYTES + MAGIC.length;
     private static final int MOST_METADATA_ON_HEAP = 1 << 20;
@@ -51,6 +53,7 @@ final class IpcReader {
         if (startsWith(head, "ARROW1")) {
             footer = readFooter();
             schema = new IpcSchema(footer.schema());
+            requireFooterToAgree();
         } else {
             requireStream(head);
             footer = null;
@@ -96,6 +99,32 @@ final class IpcReader {
         ByteBuffer bytes = read(end - TAIL - length, length);
         end -= TAIL + length;
         return Footer.getRootAsFooter(bytes);
+    }
+
+    /** A file is a stream with a footer. Readers go by the footer, so only the stream can show damage to that. */
+    private void requireFooterToAgree() throws IOException {
+        Frame last = markedFrameAt(ALIGNMENT);
+        last = last == null ? markedFrameAt(WIDE_ALIGNMENT) : last;
+        if (last != null && last.message().headerType() == MessageHeader.Schema
+                && !new IpcSchema((Schema) last.message().header(new Schema())).fields().equals(schema.fields())) {
+            throw damaged("its two copies of its schema differ");
+        }
+        long furthest = IntStream.range(0, footer.recordBatchesLength())
+                .mapToLong(i -> footer.recordBatches(i).offset()).max().orElse(-1);
+        last = furthest < 0 ? last : markedFrameAt(furthest);
+        while (last != null) {
+            last = markedFrameAt(last.body() + last.message().bodyLength());
+            if (last != null && last.message().headerType() == MessageHeader.RecordBatch) {
+                throw damaged("it has more batches than its footer lists");
+            }
+        }
+    }
+
+    /** Null unless a message with a marker is there. Some writers leave a file's unlisted parts without one. */
+    private Frame markedFrameAt(long position) throws IOException {
+        boolean isMarked = position <= end - ALIGNMENT && read(position, Integer.BYTES).getInt() == CONTINUATION;
+        Frame frame = isMarked ? frameAt(position) : null;
+        return frame == null || frame.message() == null ? null : frame;
     }
 
     private Schema readStreamSchema() throws IOException {

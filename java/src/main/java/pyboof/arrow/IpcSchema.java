@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.IntFunction;
+import org.apache.arrow.flatbuf.Decimal;
 import org.apache.arrow.flatbuf.Endianness;
 import org.apache.arrow.flatbuf.KeyValue;
 import org.apache.arrow.flatbuf.Schema;
@@ -79,7 +80,10 @@ final class IpcSchema {
             throw IpcReader.damaged("a union has more than " + MOST_UNION_MEMBERS + " members");
         }
         String name = counted(field.name());
-        ArrowType type = ArrowType.getTypeForField(field);
+        // Arrow Java refuses decimal32 and decimal64. Such a column only has to be skipped, as bytes can be.
+        int decimalBits = field.typeType() == Type.Decimal ? ((Decimal) field.type(new Decimal())).bitWidth() : 0;
+        ArrowType type = decimalBits == Integer.SIZE || decimalBits == Long.SIZE
+                ? new ArrowType.FixedSizeBinary(decimalBits / Byte.SIZE) : ArrowType.getTypeForField(field);
         if (type instanceof ArrowType.Timestamp timestamp) {
             counted(timestamp.getTimezone());
         }

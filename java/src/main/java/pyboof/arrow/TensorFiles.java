@@ -4,14 +4,9 @@ import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileChannel.MapMode;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.PosixFileAttributeView;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
 import pyboof.ArrowTensor;
 import pyboof.internal.OptionalJars;
 
@@ -111,7 +106,7 @@ public final class TensorFiles {
 
     /**
      * Writes tensors as named columns. The file is replaced in one step, so a failure leaves the old
-     * one whole, and tensors that map the old one stay valid.
+     * one whole, and tensors that map the old one stay valid. The file keeps its owner, group and permissions.
      *
      * @param path the file
      * @param columns tensors with the same length along axis 0
@@ -121,24 +116,7 @@ public final class TensorFiles {
         requireArrow();
         IpcWriter writer = new IpcWriter(columns);
         requireRegular(path);
-        boolean exists = Files.exists(path);
-        Path target = exists ? path.toRealPath() : path.toAbsolutePath();
-        if (!Files.isDirectory(target.getParent())) {
-            throw new NoSuchFileException(path.toString(), null, "its folder does not exist. Make that first.");
-        }
-        Path scratch = target.resolveSibling(".pyboof-" + UUID.randomUUID() + ".tmp");
-        try {
-            try (FileChannel file = FileChannel.open(Files.createFile(scratch), StandardOpenOption.WRITE)) {
-                if (exists && Files.getFileAttributeView(target, PosixFileAttributeView.class) != null) {
-                    Files.setPosixFilePermissions(scratch, Files.getPosixFilePermissions(target));
-                }
-                writer.write(file);
-                file.force(true); // Some file systems report a full disk only now.
-            }
-            Files.move(scratch, target, StandardCopyOption.ATOMIC_MOVE);
-        } finally {
-            Files.deleteIfExists(scratch);
-        }
+        Replacement.write(path, writer);
     }
 
     private static void requireArrow() {

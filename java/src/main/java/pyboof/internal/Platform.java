@@ -17,7 +17,7 @@ public record Platform(String python, List<String> pythonsInFolder, boolean hasS
             ? new Platform("python", List.of("Scripts/python.exe", "python.exe"), false, "Windows cannot replace a "
                     + "file that is open or mapped, and a mapping lasts until its tensor is collected. Use read in "
                     + "place of map, or write under another name.")
-            : new Platform("python3", List.of("bin/python3"), true, null);
+            : new Platform("python3", List.of("bin/python", "bin/python3"), true, null);
 
     /** The Python of a venv or a conda environment. */
     public Path pythonIn(Path folder) {

@@ -48,6 +48,9 @@ public final class NewArrays {
         for (StockType type : StockType.values()) {
             PRIMITIVES.put(type.element, type.primitive);
         }
+        // As in BoofCV's images.
+        PRIMITIVES.putAll(
+                Map.of(ElementType.INT8, byte.class, ElementType.INT16, short.class, ElementType.UINT16, short.class));
     }
 
     private NewArrays() {
@@ -64,7 +67,7 @@ public final class NewArrays {
             if (hasRoom(size.bytes())) {
                 boolean isSmall = size.bytes() <= BATCH_BYTES / 32;
                 Object array = isSmall ? small(size) : Array.newInstance(size.primitive(), length);
-                Parcel.elements(Parcel.HEAP, array, type, false, layout, 0, length).send();
+                Parcel.elements(Parcel.NEW_ARRAY, array, type, false, layout, 0, length).send();
             }
         } catch (OutOfMemoryError full) {
             dropSpares();

@@ -54,6 +54,8 @@ record Parcel(long[] words, Object object) {
     static final int ENCODED = 15;
     /** The answer of a call whose outcome the heap has no room for. */
     static final int NO_MEMORY = 16;
+    /** As {@link #HEAP}, for an array that Python has just asked for. */
+    static final int NEW_ARRAY = 17;
 
     private static final ElementType[] TYPES = ElementType.values();
 

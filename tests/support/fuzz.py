@@ -7,15 +7,14 @@ import resource
 import sys
 from pathlib import Path
 
-import columns
 import numpy as np
 import pyarrow as pa
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import counting, memory_mib
 from test_files import TABLE_WRITERS, WRITERS, write_feather_1, write_npy
 
 import pyboof as pb
+from support import columns, counting, memory_mib
 
 PATH, EXAMPLES = Path(sys.argv[1]), int(sys.argv[2])
 VALUES = counting((4, 2, 3))

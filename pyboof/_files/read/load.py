@@ -3,16 +3,17 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, overload
+from typing import Any, Literal, overload
 
 from pyboof import _stores
 from pyboof._core import memory
 from pyboof._core.dtypes import as_dtype
+from pyboof._core.store import Backend
 from pyboof._files import errors
-from pyboof._files.batching import Columns
-from pyboof._files.dataset import STREAMING_BYTES, DataSet, Wanted
-from pyboof._files.joining import Block, Target, TensorColumn, as_arrow, is_usable, join_arrow
-from pyboof._files.pieces import Piece
+from pyboof._files.read.batches import Columns
+from pyboof._files.read.dataset import STREAMING_BYTES, DataSet, Wanted
+from pyboof._files.read.joining import Block, Target, TensorColumn, as_arrow, is_usable, join_arrow
+from pyboof._files.read.streaming import Piece
 from pyboof._stores.arrow import ArrowStore
 from pyboof._tensor import Tensor, copied, wrap
 
@@ -26,8 +27,8 @@ def load(
     path: Any,
     column: str | None = None,
     *,
-    backend: str = "arrow",
-    mode: str = "r",
+    backend: Backend = "arrow",
+    mode: Literal["r", "r+"] = "r",
     fill_null: float | None = None,
 ) -> Tensor: ...
 @overload
@@ -35,16 +36,16 @@ def load(
     path: Any,
     column: Columns,
     *,
-    backend: str = "arrow",
-    mode: str = "r",
+    backend: Backend = "arrow",
+    mode: Literal["r", "r+"] = "r",
     fill_null: float | None = None,
 ) -> dict[str, Any]: ...
 def load(
     path: Any,
     column: str | Columns | None = None,
     *,
-    backend: str = "arrow",
-    mode: str = "r",
+    backend: Backend = "arrow",
+    mode: Literal["r", "r+"] = "r",
     fill_null: float | None = None,
 ) -> Any:
     """Reads a tensor from Arrow IPC, Feather, Parquet, an Arrow tensor message, `.npy` or `.npz`.

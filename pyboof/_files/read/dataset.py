@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from pyboof._arrow import columns, streams
 from pyboof._arrow.columns import Path
-from pyboof._files import errors, finding
-from pyboof._files.formats.detection import open_table
+from pyboof._files import errors
 from pyboof._files.formats.table import Batches, Chunks, Table, size_of
-from pyboof._files.parts import Part
-from pyboof._files.pieces import Origin, Piece, Span, read_ahead
+from pyboof._files.read import discovery
+from pyboof._files.read.part import Part
+from pyboof._files.read.streaming import Origin, Piece, Span, read_ahead
 
 STREAMING_BYTES = 32 << 20
 
@@ -50,14 +50,14 @@ class DataSet:
         if (reader := streams.batches_of(source)) is not None:
             self.parts, self._opened[0] = [Part(f"this {type(source).__name__}")], Batches(reader)
         else:
-            self.parts = finding.find(source)
+            self.parts = discovery.find(source)
         names = list(dict.fromkeys(part.folder or part.name for part in self.parts))
         self.name = names[0] + (f" and {len(names) - 1} more" if names[1:] else "")
 
     def tables(self, keep: bool = True) -> Iterator[tuple[Part, Table]]:
         """Opens each file in turn. The first few stay open for the next pass, if `keep`."""
         for index, part in enumerate(self.parts):
-            table = self._opened.pop(index, None) or open_table(part, self._writable)
+            table = self._opened.pop(index, None) or part.open(self._writable)
             if keep and index < _MOST_OPEN_FILES:
                 self._opened[index] = table
             yield part, table
@@ -87,7 +87,7 @@ class DataSet:
         with part.naming():
             if names is None:
                 fields = table.schema if any(map(columns.is_tensor, table.schema)) else schema
-                field = fields[columns.choose(fields, None, "Pass as column")]
+                field = fields[columns.choose(fields, fields.metadata, "Pass as column")]
                 if len(fields) == 1:
                     columns.require_tensor(fields, field.name)
                 return [Wanted(field.name, field, True)]

@@ -6,12 +6,13 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import cdata, columns, export, metadata, streams
+from pyboof._arrow import cdata, columns, export, frames, metadata, streams
 from pyboof._core.dtypes import Array
 from pyboof._create import tensor
-from pyboof._files.formats.arrays import LONE_NAME
+from pyboof._files.formats.arrays import LONE_NAME, as_arrow
 from pyboof._tensor import Tensor
 
 Batch = Any
@@ -96,12 +97,15 @@ def _column(values: Any) -> Any:
             with contextlib.suppress(ValueError):  # It has nulls or ragged rows.
                 return tensor(values)
         return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    if isinstance(values, np.ndarray) and values.dtype.kind in "USMm" and values.ndim == 1:
+        return _column(as_arrow(values))
     try:
         return tensor(values)
     except (TypeError, ValueError):
         if not isinstance(values, str | bytes):
             with contextlib.suppress(pa.ArrowException, TypeError):
                 is_stream = hasattr(values, "__arrow_c_stream__")
+                values = frames.keeping_nans(values)
                 return _column((pa.chunked_array if is_stream else pa.array)(values))
         raise
 

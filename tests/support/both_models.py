@@ -5,10 +5,10 @@ import pickle
 import jpype
 import numpy as np
 import pytest
-from support import java
 
 import pyboof as pb
 from pyboof import nn
+from support import java
 
 
 def _is_text(value):

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import faulthandler
 import logging
 import multiprocessing
 import os
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import jpype
 import numpy as np
+import psutil
 import pyarrow as pa
 
 alive = weakref.WeakSet()
@@ -48,7 +50,7 @@ class Counter:
 def crash(log):
     with open(log, "a") as file:
         file.write("called")
-    ctypes.string_at(0)
+    faulthandler._read_null()
 
 
 def fork_and_die():
@@ -58,12 +60,15 @@ def fork_and_die():
     os._exit(3)
 
 
+def start_child():
+    return subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"]).pid
+
+
 def hold_the_gil():
-    """Prints itself and a child, and then cannot be stopped by anything that needs the GIL."""
-    child = subprocess.Popen(["sleep", "600"])
-    print("holding", os.getpid(), child.pid, flush=True)
-    while True:
-        ctypes.PyDLL(None).system(b"sleep 600")
+    """It has a child, and cannot be stopped by anything that needs the GIL."""
+    start_child()
+    Path("holding").touch()
+    sum(range(1 << 60))
 
 
 def write_to_channel(noise):
@@ -96,21 +101,24 @@ def batches(count, rows):
     return pa.RecordBatchReader.from_batches(pa.schema({"x": "int64"}), each())
 
 
-def has_ended(pid):
-    for _ in range(500):
-        stat = Path(f"/proc/{pid}/stat")
-        with contextlib.suppress(OSError):
-            if ") Z" not in stat.read_text():
-                time.sleep(0.01)
-                continue
-        return True
+def is_running(pid):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def has_ended(pid):
+    end = time.monotonic() + 30
+    while is_running(pid) and time.monotonic() < end:
+        time.sleep(0.01)
+    return not is_running(pid)
 
 
 def exit_slowly():
     """The C library then sleeps at exit, long after Python has freed all that it had."""
-    library = ctypes.CDLL(None)
-    library.__cxa_atexit(library.usleep, ctypes.c_void_p(300_000), None)
+    if sys.platform != "win32":
+        library = ctypes.CDLL(None)
+        library.__cxa_atexit(library.usleep, ctypes.c_void_p(300_000), None)
     return Counter()
 
 

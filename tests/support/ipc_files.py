@@ -3,11 +3,11 @@
 import decimal
 import struct
 
-import columns
 import numpy as np
 import pyarrow as pa
 import pytest
-from support import java
+
+from support import columns, java
 
 V4, V5 = pa.ipc.MetadataVersion.V4, pa.ipc.MetadataVersion.V5
 FORMATS = {

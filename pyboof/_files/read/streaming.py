@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from pyboof._files.errors import Unreadable
 from pyboof._files.formats.table import Chunks, Table
-from pyboof._files.parts import Part
+from pyboof._files.read.part import Part
 
 
 class Origin(NamedTuple):

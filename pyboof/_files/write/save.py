@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from pyboof._arrow import columns
 from pyboof._core.dtypes import Array
-from pyboof._files import outgoing, parts
 from pyboof._files.formats import ipc, npy, npz, parquet
-from pyboof._files.outgoing import Batch
-from pyboof._files.writing import replacing
+from pyboof._files.paths import local_path
+from pyboof._files.write import conversion
+from pyboof._files.write.conversion import Batch
+from pyboof._files.write.replace import replacing
 
 _CODECS = {"gz": "gzip", "zst": "zstd", "br": "brotli"}
 _PARQUET = re.compile(r"\.(?:parquet|parq|pqt?)(?:\.(gzip|gz|snappy|zstd?|brotli|br|lz4))?$")
@@ -44,31 +45,31 @@ def save(path: str | os.PathLike[str], data: Any, *, lists: bool = False) -> Non
             "Use .arrow, .parquet, .npy or .npz.",
             stacklevel=2,
         )
-    batches, is_single = outgoing.batches_in(data)
+    batches, is_single = conversion.batches_in(data)
     with replacing(target) as file:
         if name.endswith(".npy"):
             _write_npy(file, batches, is_single)
         elif name.endswith(".npz") and is_single:
-            npz.write(file, outgoing.as_arrays(next(batches)))
+            npz.write(file, conversion.as_arrays(next(batches)))
         elif name.endswith(".npz"):
-            npz.write_batches(file, map(outgoing.as_arrays, batches), os.path.dirname(file.name))
+            npz.write_batches(file, map(conversion.as_arrays, batches), os.path.dirname(file.name))
         elif as_parquet:
             codec = _CODECS.get(as_parquet[1], as_parquet[1] or "snappy")
-            parquet.write(file, *outgoing.as_record_batches(batches, lists, True), codec)
+            parquet.write(file, *conversion.as_record_batches(batches, lists, True), codec)
         else:
             is_stream = name.endswith(".arrows")
             # An Arrow file has one dictionary for a column, which a later batch cannot change.
             dictionaries = is_stream or is_single or isinstance(data, pa.Table)
-            ipc.write(file, *outgoing.as_record_batches(batches, lists, dictionaries), is_stream)
+            ipc.write(file, *conversion.as_record_batches(batches, lists, dictionaries), is_stream)
 
 
 def _write_npy(file: BinaryIO, batches: Iterator[Batch], is_single: bool) -> None:
     def only(batch: Batch) -> Array:
-        if len(names := outgoing.names_of(batch)) != 1:
+        if len(names := conversion.names_of(batch)) != 1:
             raise ValueError(
                 f"a .npy file holds one array, not {columns.listed(names)}. Save as .arrow."
             )
-        return outgoing.as_arrays(batch)[names[0]]
+        return conversion.as_arrays(batch)[names[0]]
 
     if is_single:
         npy.write(file, only(next(batches)))
@@ -77,15 +78,3 @@ def _write_npy(file: BinaryIO, batches: Iterator[Batch], is_single: bool) -> Non
     for batch in batches:
         appender.append(only(batch))
     appender.write_header()
-
-
-def local_path(path: Any) -> str:
-    name = parts.path_name(path)
-    if not parts.is_uri(name):
-        return os.path.expanduser(name)
-    if not name.startswith("file:"):
-        raise ValueError(
-            f"cannot save to {parts.shown(name)}: only a local file can be replaced in one step. "
-            "Save it locally, and upload it with pyarrow.fs.copy_files."
-        )
-    return parts.resolve(name)[1]

@@ -5,6 +5,8 @@ import ctypes
 import functools
 import io
 import json
+import math
+import multiprocessing
 import re
 import sys
 import threading
@@ -287,3 +289,9 @@ class Locking:
 
     def __del__(self):
         jpype.JClass("Hosting").lock()
+
+
+def own_programs():
+    """Python knows its environment, and can start more of itself, though its program is java."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return [sys.prefix, pool.apply(math.sqrt, (16,))]

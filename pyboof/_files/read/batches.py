@@ -6,9 +6,10 @@ from typing import Any, overload
 import pyarrow as pa
 
 from pyboof import _stores
-from pyboof._files.dataset import DataSet, Wanted
-from pyboof._files.joining import Block, TensorColumn, as_arrow, join_arrow
-from pyboof._files.pieces import Piece, regrouped
+from pyboof._core.store import Backend
+from pyboof._files.read.dataset import DataSet, Wanted
+from pyboof._files.read.joining import Block, TensorColumn, as_arrow, join_arrow
+from pyboof._files.read.streaming import Piece, regrouped
 from pyboof._shape import as_int
 from pyboof._tensor import Tensor
 
@@ -24,7 +25,7 @@ def iter_batches(
     column: str | None = None,
     *,
     batch_size: int,
-    backend: str = "arrow",
+    backend: Backend = "arrow",
     fill_null: float | None = None,
 ) -> Iterator[Tensor]: ...
 @overload
@@ -33,7 +34,7 @@ def iter_batches(
     column: Columns,
     *,
     batch_size: int,
-    backend: str = "arrow",
+    backend: Backend = "arrow",
     fill_null: float | None = None,
 ) -> Iterator[dict[str, Any]]: ...
 def iter_batches(
@@ -41,7 +42,7 @@ def iter_batches(
     column: str | Columns | None = None,
     *,
     batch_size: int,
-    backend: str = "arrow",
+    backend: Backend = "arrow",
     fill_null: float | None = None,
 ) -> Iterator[Any]:
     """Streams what `load` reads, in batches of `batch_size` rows; the last has the rest.

@@ -16,12 +16,17 @@ import numpy as np
 
 import pyboof as pb
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 STOCK = {"float32": "F32", "float64": "F64", "int32": "S32", "int64": "S64", "uint8": "U8"}
 DTYPES = [*STOCK, "float16", "int8", "int16", "uint16", "uint32", "uint64", "bool"]
 KINDS = [*(("arrow", dtype) for dtype in DTYPES), *(("jvm", dtype) for dtype in STOCK)]
+EMULATOR = os.environ.get("PYBOOF_TEST_EMULATOR")
+SLOWNESS = {None: 1, "wine": 3, "qemu": 10}[EMULATOR]
+"""What a limit on time is multiplied by."""
 BACKENDS = ["arrow", "jvm"]
 PYBOOF = [sys.executable, "-m", "pyboof"]
+
+_IMPORTED_FROM = ("tests", "tests/support/called_from_java", "tools")
 
 PRELUDE = """
 import gc, os, sys, threading, time, warnings
@@ -53,8 +58,14 @@ def collect():
 
 
 def memory_mib(field="VmRSS"):
-    with open("/proc/self/status") as status:
-        return next(int(line.split()[1]) for line in status if line.startswith(field)) / 1024
+    """The memory that is resident, or with "VmHWM" the most that has been."""
+    if sys.platform == "linux":
+        with open("/proc/self/status") as status:
+            return next(int(line.split()[1]) for line in status if line.startswith(field)) / 1024
+    import psutil
+
+    sizes = psutil.Process().memory_info()
+    return (getattr(sizes, "peak_wset", sizes.rss) if field == "VmHWM" else sizes.rss) / 2**20
 
 
 def counting(shape, dtype="float32"):
@@ -82,7 +93,7 @@ def java_values(tensor):
 
 @functools.cache
 def java_17():
-    home = Path(java_build.jdk_tool("javac")).resolve().parent.parent
+    home = Path(java_build.jdk_tool("javac")).resolve().parents[1]
     assert 'JAVA_VERSION="17' in (home / "release").read_text(), "point JAVA_HOME at a JDK 17"
     return str(home)
 
@@ -118,7 +129,7 @@ def environment(**changes):
         "PYBOOF_PYTHON",
     )
     kept = {name: value for name, value in os.environ.items() if name not in ignored}
-    path = os.pathsep.join(str(ROOT / folder) for folder in ("tests", "tools"))
+    path = os.pathsep.join(str(ROOT / folder) for folder in _IMPORTED_FROM)
     return {**kept, "PYTHONPATH": path, **changes}
 
 
@@ -131,7 +142,7 @@ def run(command, *, timeout=120, code=0, cwd=None, **variables):
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
-        timeout=timeout,
+        timeout=timeout * SLOWNESS,
         check=False,
     )
     assert done.returncode == code, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
@@ -147,8 +158,8 @@ def run_script(source, *arguments, prelude=PRELUDE, **options):
     return run(script(source, *arguments, prelude=prelude), **options)
 
 
-def built(pattern):
-    """The one such file that `make wheel` has left."""
+def built(pattern="*manylinux*x86_64.whl"):
+    """The one such file that `make wheels` has left."""
     (file,) = (ROOT / "dist").glob(pattern)
     return file
 

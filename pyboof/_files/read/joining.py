@@ -12,8 +12,8 @@ from pyboof._core import memory
 from pyboof._core.dtypes import Array, DType, as_dtype
 from pyboof._core.store import Names
 from pyboof._files import errors, mapping
-from pyboof._files.dataset import Wanted
-from pyboof._files.pieces import Origin, Piece
+from pyboof._files.read.dataset import Wanted
+from pyboof._files.read.streaming import Origin, Piece
 from pyboof._stores.arrow import ArrowStore
 from pyboof._tensor import Tensor, wrap
 

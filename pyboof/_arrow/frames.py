@@ -1,0 +1,49 @@
+"""Turns pandas' frames and series into Arrow data. In them NaN is a value, and stays one."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+
+def _is_a(data: Any, name: str) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, getattr(pandas, name))
+
+
+def _with_nans(series: Any, column: Any) -> Any:
+    """`column` is what pyarrow has made of the series, with a null for each NaN."""
+    inner = column.type
+    while pa.types.is_list(inner):
+        inner = inner.value_type
+    if not (pa.types.is_floating(inner) and isinstance(series.dtype, np.dtype)):
+        return column
+    missing = None if column.type == inner else series.isna().to_numpy()  # As a whole row.
+    return pa.chunked_array([pa.array(series.to_numpy(), column.type, missing, from_pandas=False)])
+
+
+def _table(frame: Any, **options: Any) -> Any:
+    table = pa.Table.from_pandas(frame, **options)
+    for index, (_, series) in enumerate(frame.items()):
+        table = table.set_column(index, table.field(index), _with_nans(series, table[index]))
+    return table
+
+
+def keeping_nans(data: Any) -> Any:
+    """A frame as a table, a series as a column, and anything else as it is."""
+    if _is_a(data, "Series"):
+        return _with_nans(data, pa.chunked_array(data))
+    return _table(data) if _is_a(data, "DataFrame") else data
+
+
+def indexed_table(data: Any) -> Any:
+    """A frame as a table for Java, and anything else as it is.
+
+    pyarrow keeps an index or not by whether its values are evenly spaced. Here an index is left out
+    only if it has no name and holds integers, which are taken to number the rows.
+    """
+    if not _is_a(data, "DataFrame"):
+        return data
+    numbers_rows = data.index.names == [None] and data.index.dtype.kind in "iu"
+    return pa.Table.from_pandas(data, preserve_index=not numbers_rows)

@@ -1,0 +1,1 @@
+"""Reading: finding a data set's files, streaming their rows, and joining those."""

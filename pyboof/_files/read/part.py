@@ -1,0 +1,57 @@
+"""One file of a data set, wherever it is."""
+
+import contextlib
+import errno
+import functools
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from pyboof._files import errors
+from pyboof._files.formats.detection import open_table
+from pyboof._files.formats.table import Table
+from pyboof._files.mapping import Mapping
+from pyboof._system import system
+
+
+@dataclass
+class Part:
+    name: str
+    filesystem: Any = None
+    path: str = ""
+    file: Any = None
+    """An open file, in place of the file system and the path."""
+    folder: str | None = None
+    """The name of the folder that the caller gave, if the file was found in one."""
+    keys: dict[str, Any] = field(default_factory=dict)
+    """The Arrow scalars that its Hive partition gives to every row."""
+
+    @property
+    def is_local(self) -> bool:
+        return self.filesystem is not None and self.filesystem.type_name == "local"
+
+    def naming(self) -> contextlib.AbstractContextManager[None]:
+        return errors.naming(self.name, is_remote=self.file is None and not self.is_local)
+
+    def open(self, writable: bool) -> Table:
+        """Everything is read through one handle, since a save may replace the file at any time."""
+        if not self.is_local:
+            is_remote = self.file is None
+            file = self.filesystem.open_input_file(self.path) if is_remote else self._wrapped
+            with self.naming():
+                return open_table(file, lambda: None)
+        file = pa.OSFile(os.fsencode(self.path))
+        same_file = system.path_of_open(file.fileno(), self.path)
+        if writable and not os.access(same_file, os.W_OK):
+            raise PermissionError(
+                errno.EACCES, 'mode="r+" needs a file that is writable', self.name
+            )
+        with self.naming():
+            return open_table(file, lambda: Mapping(same_file, writable))
+
+    @functools.cached_property
+    def _wrapped(self) -> Any:
+        # One for all readers, since its lock keeps each thread's seek and read together.
+        return pa.PythonFile(self.file, "r")

@@ -1,0 +1,1 @@
+"""Writing: what `save` takes, and replacing a file in one step."""

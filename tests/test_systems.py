@@ -1,0 +1,166 @@
+"""What each operating system does in its own way, through what users see of it."""
+
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from java_build import PACKAGED, VERSION
+from support import (
+    PYBOOF,
+    SLOWNESS,
+    assert_same,
+    collect,
+    environment,
+    java,
+    run,
+    run_script,
+    script,
+)
+from support.ipc_files import files
+from support.systems import IS_WINDOWS
+from test_plain_java import OWN, classpath
+from test_plain_java import java as java_command
+
+import pyboof as pb
+from pyboof._jvm.native import _native
+from pyboof._system import system
+
+VALUES = np.arange(6.0)
+
+
+def test_the_count_of_mallocs_memory_follows_arrays():
+    before = _native.malloc_bytes()
+    arrays = [np.ones(size, "uint8") for size in [48 << 20, *[16 << 10] * 1024]]
+    assert _native.malloc_bytes() - before > 60 << 20
+    arrays.clear()
+    assert _native.malloc_bytes() - before < 16 << 20
+
+
+def test_more_memory_than_the_machine_has_is_refused():
+    assert 1 << 28 < system.machine_bytes() <= psutil.virtual_memory().total
+    with pytest.raises(MemoryError, match="this machine has"):
+        pb.zeros(system.machine_bytes() + 1, "uint8")
+
+
+def test_every_spelling_of_a_path(tmp_path, monkeypatch):
+    (folder := tmp_path / "é 1" / "year=2024").mkdir(parents=True)
+    pb.save(path := folder / "a.arrow", VALUES)
+    monkeypatch.chdir(tmp_path)
+    near = path.relative_to(tmp_path)
+    with_drive = [f"{path.drive}{near}", str(path).lower(), str(path).removeprefix(path.drive)]
+    for name in [path, near, path.as_posix(), path.as_uri(), *with_drive * IS_WINDOWS]:
+        assert_same(pb.load(name), VALUES)
+    for name in (folder.parent, f"{folder.parent}{os.sep}", "é 1", "."):
+        assert pb.load(name, "year").tolist() == [2024] * 6
+    assert len(pb.load([path, near, folder])) == 6
+
+
+def test_a_partition_of_a_delta_table_is_refused(tmp_path):
+    for name in ("_delta_log", "day=1"):
+        (tmp_path / name).mkdir()
+    pq.write_table(pa.table({"x": [1]}), tmp_path / "day=1" / "stale.parquet")
+    with pytest.raises(ValueError, match="a Delta table"):
+        pb.load(tmp_path / "day=1")
+
+
+@pytest.mark.parametrize("language", ["Python", "Java"])
+def test_a_mapped_file_is_replaced_or_the_error_says_why_not(tmp_path, language):
+    def save():
+        if language == "Python":
+            pb.save(path, -VALUES)
+        else:
+            files().write(path, pb.tensor(-VALUES).to_java())
+
+    pb.save(path := tmp_path / "a.arrow", VALUES)
+    mapped = pb.load(path)
+    if IS_WINDOWS:
+        with pytest.raises((OSError, java("java.io.IOException")), match="open or mapped"):
+            save()
+        assert os.listdir(tmp_path) == [path.name]
+    else:
+        save()
+    assert_same(mapped, VALUES)
+    del mapped
+    collect()
+    save()
+    assert_same(pb.load(path), -VALUES)
+
+
+def test_a_jvm_that_cannot_start_leaves_python_running():
+    source = """
+        vectors = "--add-modules=jdk.incubator.vector"
+        for option, said in [("-Xmx1k", "-Xmx1k"), (vectors, "java_home")]:
+            with pytest.raises(ValueError, match=said):
+                pb.start_jvm(option)
+        assert pb.zeros(1, backend="jvm").tolist() == [0]
+    """
+    run_script(source)
+
+
+def test_ctrl_c_ends_a_wait_in_either_language():
+    source = """
+        import ctypes, signal
+        def press():
+            time.sleep(1)
+            if sys.platform == "win32":
+                ctypes.windll.kernel32.GenerateConsoleCtrlEvent(signal.CTRL_C_EVENT, 0)
+            else:
+                os.kill(os.getpid(), signal.SIGINT)
+        pb.start_jvm()
+        for wait in (lambda: time.sleep(600), lambda: java("java.lang.Thread").sleep(600_000)):
+            with pytest.raises(KeyboardInterrupt):
+                threading.Thread(target=press).start()
+                wait()
+    """
+    flags = getattr(subprocess, "CREATE_NEW_CONSOLE", 0)  # So that nothing else gets it.
+    assert (
+        subprocess.run(
+            script(source), env=environment(), creationflags=flags, timeout=120 * SLOWNESS
+        ).returncode
+        == 0
+    )
+
+
+def test_java_finds_the_python_of_an_active_environment():
+    command = [*java_command(), *classpath(), "Hosting", "print", "hosted:own_programs"]
+    assert run(command, VIRTUAL_ENV=sys.prefix).stdout == f"[{sys.prefix}, 4.0]\n"
+
+
+def test_a_python_that_is_too_slow_is_not_called_broken():
+    command = [
+        *java_command(),
+        "-Dpyboof.startSeconds=0",
+        *classpath(),
+        "Hosting",
+        "print",
+        "os:getpid",
+    ]
+    assert "took over 0 s" in run(command, code=1, **OWN).stderr
+
+
+@pytest.mark.parametrize("way", ["folder", "settings", "variable", "default"])
+def test_the_jar_is_installed_for_maven(tmp_path, way):
+    home = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path), "MAVEN_OPTS": "", "MAVEN_ARGS": ""}
+    repository = tmp_path / (".m2/repository" if way == "default" else "a repository")
+    if way == "variable":
+        home["MAVEN_OPTS"] = f'-Xmx1g "-Dmaven.repo.local={repository}"'
+    if way == "settings":
+        (tmp_path / ".m2").mkdir()
+        (tmp_path / ".m2/settings.xml").write_text(
+            '<settings xmlns="urn:maven"><localRepository>${user.home}/a repository'
+            "</localRepository></settings>"
+        )
+    run([*PYBOOF, "maven", *[repository] * (way == "folder")], **home)
+    stem = repository / f"pyboof/pyboof/{VERSION}/pyboof-{VERSION}"
+    assert Path(f"{stem}.jar").read_bytes() == (PACKAGED / "pyboof.jar").read_bytes()
+    assert "pyboof/Python.java" in zipfile.ZipFile(f"{stem}-sources.jar").namelist()
+    required = ElementTree.parse(f"{stem}.pom").find("{*}dependencies")[0]
+    assert [part.text for part in required][:2] == ["org.deepboof", "main"]
