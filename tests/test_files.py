@@ -349,6 +349,28 @@ def test_deeply_nested_metadata_in_a_file(path):
             pb.load(path)
 
 
+def test_deeply_nested_metadata_by_every_way_in(tmp_path):
+    """Older pyarrow would crash, so this is in a process of its own."""
+    source = """
+        import pyarrow.parquet as pq
+        entries = {"ARROW:extension:name": "arrow.fixed_shape_tensor"}
+        entries["ARROW:extension:metadata"] = '["]",' * 150_000
+        field = pa.field("x", pa.list_(pa.int64(), 1), metadata=entries)
+        table = pa.table([[[1]]], pa.schema([field]))
+        pq.write_table(table, "parquet")
+        for name in ("file", "stream"):
+            with getattr(pa.ipc, f"new_{name}")(name, table.schema) as out:
+                out.write_table(table)
+        for source in ("parquet", "file", "stream"):
+            with pytest.raises(ValueError, match="cannot read"):
+                pb.load(source)
+        for source in (table, table.to_batches()[0]):
+            with pytest.raises(ValueError):
+                pb.tensor(source)
+    """
+    run_script(source, cwd=tmp_path)
+
+
 def test_a_small_file_that_declares_a_huge_shape_allocates_nothing(path):
     allocated = pa.default_memory_pool().total_bytes_allocated()
     with open(path, "wb") as file:

@@ -177,13 +177,13 @@ def test_a_batch_too_large_for_an_inner_tensor():
 
 def test_onnxruntime_takes_such_a_batch_in_parts(monkeypatch):
     monkeypatch.setattr(programs, "_MOST_INNER_ELEMENTS", 3 * 144)
-    sizes, run = [], onnxruntime.InferenceSession.run
+    sizes, run = [], nn.Model._run
 
-    def counting(session, names, feed):
+    def counting(model, feed):
         sizes.append(len(feed["input"]))
-        return run(session, names, feed)
+        return run(model, feed)
 
-    monkeypatch.setattr(onnxruntime.InferenceSession, "run", counting)
+    monkeypatch.setattr(nn.Model, "_run", counting)
     network, x = small_network(), normal(7, 2, 6, 6)
     assert_close(network.accelerated()(x), network(x))
     assert sizes == [3, 3, 1]

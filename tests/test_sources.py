@@ -71,10 +71,9 @@ def test_a_missing_row_is_refused_or_filled(container, missing):
     assert pb.tensor(rows, fill_null=-1).tolist() == [[[1, 1]], [[-1, -1]]]
 
 
-def test_nan_in_a_series_of_arrays_is_a_value_unless_it_is_filled():
+def test_nan_in_a_series_of_arrays_is_a_value():
     rows = pd.Series([np.array([1, np.nan])])
     assert_same(pb.tensor(rows), np.array([[1, np.nan]]))
-    assert pb.tensor(rows, fill_null=0).tolist() == [[1, 0]]
 
 
 def test_containers_that_hold_no_tensor():

@@ -164,3 +164,8 @@ def test_the_jar_is_installed_for_maven(tmp_path, way):
     assert "pyboof/Python.java" in zipfile.ZipFile(f"{stem}-sources.jar").namelist()
     required = ElementTree.parse(f"{stem}.pom").find("{*}dependencies")[0]
     assert [part.text for part in required][:2] == ["org.deepboof", "main"]
+
+
+def test_a_small_stack_is_replaced_or_warned_of():
+    command = [*java_command(), "-Xss1m", *classpath(), "Hosting", "print", "os:getpid"]
+    assert ("Run Java with -Xss8m" in run(command, **OWN).stderr) == (sys.platform != "linux")

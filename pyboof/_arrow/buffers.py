@@ -34,6 +34,9 @@ def _array_from(words: Iterator[int], kind: Any, owner: object) -> Any:
     children = [_array_from(words, kind.field(i).type, owner) for i in range(kind.num_fields)]
     if length == 0 or pa.types.is_null(kind):
         return pa.nulls(length, kind)
+    # Asking has the nulls counted. pyarrow 25 ends the process on a map whose count is not yet 0.
+    if pa.types.is_map(kind) and (children[0].null_count or children[0].field(0).null_count):
+        raise ValueError(f"a column of {kind} has a null entry or key. Give each entry a key.")
     if pa.types.is_union(kind) or pa.types.is_run_end_encoded(kind):
         buffers, nulls = [None, *buffers], 0
     return pa.Array.from_buffers(kind, length, buffers, nulls, children=children or None)

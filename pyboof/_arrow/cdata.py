@@ -6,6 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from pyboof._arrow import nesting
+
 
 class Schema(ctypes.Structure):
     _fields_ = (
@@ -41,6 +43,10 @@ class Offer:
     """Presents capsules that were already taken from their producer, for pyarrow to import."""
 
     def __init__(self, protocol: str, capsules: Any) -> None:
+        if nesting.CAN_CRASH and protocol == "__arrow_c_stream__":
+            stream_field(capsules)
+        elif nesting.CAN_CRASH:
+            _check_nesting(capsules[0] if isinstance(capsules, tuple) else capsules)
         setattr(self, protocol, lambda requested_schema=None, **_: capsules)
 
 
@@ -51,7 +57,19 @@ def field_in(capsule: Any) -> Any:
 
 def schema_metadata(capsule: Any) -> dict[bytes, bytes]:
     """The metadata of a schema capsule, which stays usable."""
-    at = Schema.from_address(_pointer(capsule, b"arrow_schema")).metadata
+    return _metadata_at(Schema.from_address(_pointer(capsule, SCHEMA)).metadata)
+
+
+def _check_nesting(capsule: Any) -> None:
+    waiting = [_pointer(capsule, SCHEMA)]
+    while waiting:
+        if (schema := Schema.from_address(waiting.pop())).release:
+            nesting.check(b"\0".join(_metadata_at(schema.metadata).values()))
+            waiting += (c_void_p * schema.n_children).from_address(schema.children or 0)
+            waiting += filter(None, [schema.dictionary])
+
+
+def _metadata_at(at: int | None) -> dict[bytes, bytes]:
     if not at:
         return {}
     count, at = c_int32.from_address(at).value, at + 4

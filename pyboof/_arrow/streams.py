@@ -70,5 +70,14 @@ def rows_of(data: Any) -> list[Any]:
         if len(set(names := reader.schema.names)) < len(names):
             raise ValueError(f"a row cannot hold all of the columns {names}. Rename the repeats.")
         return [row for batch in reader for row in batch.to_pylist(maps_as_pydicts="strict")]
-    column = pa.chunked_array(data) if hasattr(data, "__arrow_c_stream__") else pa.array(data)
-    return list(column.to_pylist())
+    return list(column_of(data).to_pylist())
+
+
+def column_of(data: Any) -> Any:
+    for protocol, make in [
+        ("__arrow_c_stream__", pa.chunked_array),
+        ("__arrow_c_array__", pa.array),
+    ]:
+        if hasattr(data, protocol):
+            return make(cdata.Offer(protocol, getattr(data, protocol)()))
+    return pa.array(data)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyboof import _jvm
-from pyboof._arrow import buffers, frames, streams
+from pyboof._arrow import buffers, frames, nesting, streams
 
 
 @functools.cache
@@ -28,7 +28,8 @@ def _next_batch(source: Any, schema: Any) -> Any:
 
 def from_source(source: Any) -> Any:
     """A RecordBatch for a VectorSchemaRoot, and a RecordBatchReader for an ArrowReader."""
-    schema = pa.ipc.read_schema(pa.py_buffer(bytes(source.schema())))
+    nesting.check(described := bytes(source.schema()))
+    schema = pa.ipc.read_schema(pa.py_buffer(described))
     if not source.isStream():
         return _next_batch(source, schema)
     # Not a generator, which would seem to have ended after a failure.

@@ -85,7 +85,8 @@ def _wine_prefix(folder: Path) -> None:
         shutil.rmtree(_DRIVE / "python" / made_for_linux, ignore_errors=True)
     downloads.conda(_DRIVE / "conda", "win-64", "--no-deps", "openjdk=17")
     (_DRIVE / "conda/Library/lib/jvm").rename(_DRIVE / "jdk")
-    for library in (_DRIVE / "python").glob("*140*.dll"):  # As Microsoft's installer would.
+    # Windows has these, where Wine has only partial ones of its own.
+    for library in [*(_DRIVE / "python").glob("*140*.dll"), _DRIVE / "python/ucrtbase.dll"]:
         shutil.copy(library, _DRIVE / "windows/system32")
     _check(r"C:\python\python.exe", "-m", "venv", r"C:\venv")
     # pip judges a package's conditions by the system that it runs on, and would leave these out.

@@ -64,6 +64,8 @@ class Member(NamedTuple):
 
 def as_arrow(block: Array) -> Any:
     """Text, bytes or times."""
+    if block.dtype.kind == "T":  # pyarrow 25 does not know NumPy's text of any length.
+        return pa.array(block.tolist(), pa.string(), from_pandas=True)
     values = block.reshape(-1).astype(block.dtype.newbyteorder("="))
     if values.dtype.kind == "U" and values.view("u4").max(initial=0) > sys.maxunicode:
         raise ValueError("it is damaged: its text is not Unicode.")

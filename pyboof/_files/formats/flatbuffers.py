@@ -3,6 +3,8 @@
 import struct
 from typing import Any, Self
 
+from pyboof._arrow import nesting
+
 DAMAGED = "it is truncated or damaged: a header cannot be read."
 
 _MOST_HEADER_BYTES = 256 << 20
@@ -18,7 +20,8 @@ def read(file: Any, at: int, count: int, size: int) -> bytes:
     """Bytes from a pyarrow file that has `size` in all."""
     if not (at >= 0 and 0 <= count <= min(size - at, _MOST_HEADER_BYTES)):
         raise ValueError(DAMAGED)
-    return bytes(file.read_at(count, at))
+    nesting.check(content := bytes(file.read_at(count, at)))  # pyarrow reads it next.
+    return content
 
 
 class Flat:

@@ -8,16 +8,26 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
+from pyboof._arrow import nesting
 from pyboof._arrow.columns import Path
+from pyboof._files.formats import flatbuffers
 from pyboof._files.formats.table import Chunks, Table, chunks_of, size_of
 
 _STORED_OTHERWISE = re.compile(r"(?:timestamp|time32)\[s\b|date64\[")
 _NOT_STORED = re.compile(r"(?:^|: )(?:\w+_union<|run_end_encoded<|month_day_nano_interval)")
+_NOTED_SCHEMA = re.compile(rb"ARROW:schema.[\x80-\xff]*.([A-Za-z0-9+/]+)", re.DOTALL)
 _BATCH_BYTES = 1 << 20
 _MOST_BATCH_ROWS = 1 << 16
 _MOST_GROWTH = 256
 _SPAN_BYTES = 4 << 20
 _GROUP_BYTES = 8 << 20
+
+
+def _check_nesting(file: Any, size: int) -> None:
+    """The footer has Arrow's schema in Base64. Only pyarrow could say just where, and too late."""
+    length = int.from_bytes(flatbuffers.read(file, size - 8, 4, size), "little")
+    for text in _NOTED_SCHEMA.findall(flatbuffers.read(file, size - 8 - length, length, size)):
+        nesting.check(base64.b64decode(text[: len(text) // 4 * 4]))
 
 
 def _as_written(reader: Any) -> Any:
@@ -46,6 +56,8 @@ class Parquet(Table):
 
     def __init__(self, file: Any) -> None:
         self._file, self.stored_bytes = file, file.size()
+        if nesting.CAN_CRASH:
+            _check_nesting(file, self.stored_bytes)
         self._idle = self._open(None)
         self.schema, self._metadata = _as_written(self._idle), self._idle.metadata
         # Only the row groups are asked: asking about a damaged column aborts the process.

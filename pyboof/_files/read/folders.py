@@ -128,7 +128,9 @@ class Folder:
         for name, entry in sorted(entries.items()):
             kind = entry.kind
             is_cache = "dataset_info.json" in entries and _HUGGING_FACE_CACHE.fullmatch(name)
-            is_marker = kind != "Directory" and (name.endswith(_SIDECARS) or entry.size == 0)
+            is_marker = kind != "Directory" and (
+                name.endswith(_SIDECARS) or (kind, entry.size) == ("File", 0)
+            )
             if _is_hidden(entry) or is_marker or is_cache:
                 continue
             if kind not in ("File", "Directory"):

@@ -97,16 +97,14 @@ def _column(values: Any) -> Any:
             with contextlib.suppress(ValueError):  # It has nulls or ragged rows.
                 return tensor(values)
         return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
-    if isinstance(values, np.ndarray) and values.dtype.kind in "USMm" and values.ndim == 1:
+    if isinstance(values, np.ndarray) and values.dtype.kind in "USTMm" and values.ndim == 1:
         return _column(as_arrow(values))
     try:
         return tensor(values)
     except (TypeError, ValueError):
         if not isinstance(values, str | bytes):
             with contextlib.suppress(pa.ArrowException, TypeError):
-                is_stream = hasattr(values, "__arrow_c_stream__")
-                values = frames.keeping_nans(values)
-                return _column((pa.chunked_array if is_stream else pa.array)(values))
+                return _column(streams.column_of(frames.keeping_nans(values)))
         raise
 
 

@@ -25,7 +25,7 @@ class Machine(NamedTuple):
 
 
 class Runtime:
-    def __init__(self) -> None:
+    def __init__(self, is_anothers: bool) -> None:
         machine = jpype.JClass("pyboof.internal.pins.Machine").current()
         system, refusal = jpype.JClass("java.lang.System"), machine.refusal()
         self.machine = Machine(
@@ -37,6 +37,11 @@ class Runtime:
         )
         self.refusal = None if refusal is None else str(refusal)
         """Why this JVM cannot share its heap, or None if it can."""
+        if self.refusal and is_anothers:
+            self.refusal += (
+                " Other code has started this JVM. To get the bundled Java, call "
+                "pyboof.start_jvm(classpath=...) before that, with the jars that it needs."
+            )
 
 
 on_start: list[Callable[[], None]] = []
@@ -75,7 +80,7 @@ def start(
                 )
             _extend_class_path(entries)
         if _runtime is None:
-            _runtime = _connect(java_owns_process)
+            _runtime = _connect(java_owns_process, not is_ours and not java_owns_process)
             signals.leave_faults_to_the_jvm()
             if is_ours and not java_owns_process:
                 signals.route_ctrl_c()
@@ -104,7 +109,7 @@ def _check_version() -> None:
         )
 
 
-def _connect(java_owns_process: bool) -> Runtime:
+def _connect(java_owns_process: bool, is_anothers: bool) -> Runtime:
     jpype_internals.stop_collections()
     _check_version()
     native = jpype.JClass("pyboof.internal.handoff.Native")
@@ -112,7 +117,7 @@ def _connect(java_owns_process: bool) -> Runtime:
     jpype_internals.prepare_for_exhaustion()
     # In place of JPype's callback, for the Python objects that Java holds through JPype alone.
     gc.callbacks.append(_native.on_collection)
-    connected = Runtime()
+    connected = Runtime(is_anothers)
     jpype.JClass("pyboof.internal.Threads").reviveAfterFullHeap(jpype_internals.RELEASE_THREAD)
     for action in on_start:
         action()

@@ -145,7 +145,7 @@ def slowly(started):
 
 def hold_the_gil(started):
     started.countDown()
-    ctypes.PyDLL(None).sleep(100)
+    sum(range(1 << 60))
 
 
 def prefix():
