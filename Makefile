@@ -14,7 +14,7 @@ export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: demo test lint wheel wheels benchmark benchmark-spark peers soak soak-java soak-service clean
 .PHONY: test-stress test-sanitized test-install test-java test-spark test-exports test-torch
-.PHONY: test-arm test-windows
+.PHONY: extras test-versions test-arm test-windows
 
 demo: $(VENV)/.examples $(BUILT)
 	$(BIN)/python examples/digits.py
@@ -26,7 +26,7 @@ test: $(VENV)/.dev $(BUILT)
 	$(PYTEST) --numprocesses auto --maxprocesses 4 --dist worksteal
 
 test-stress: $(VENV)/.dev $(BUILT)
-	$(PYTEST) --stress
+	$(PYTEST) --stress --numprocesses 2 --dist worksteal
 
 # The JVM needs SIGSEGV for itself, and neither it nor Python frees everything at exit.
 test-sanitized: $(VENV)/.dev $(BUILT)
@@ -42,13 +42,17 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(PYTEST) tests/optional/test_typing.py
 	$(BIN)/python tools/native_build.py
 	$(BIN)/python tools/java_build.py jars
 
-test-install: $(VENV)/.dev $(BUILT) wheel
-	$(PYTEST) tests/optional/test_install.py tests/optional/test_java_build.py
+test-install: $(VENV)/.dev $(BUILT) wheels
+	$(PYTEST) --numprocesses 2 tests/optional/test_install.py tests/optional/test_java_build.py
 
-test-java: $(VENV)/.dev $(BUILT) wheel
+test-versions: $(VENV)/.dev $(BUILT) wheels
+	$(PYTEST) tests/optional/test_versions.py
+
+test-java: $(VENV)/.dev $(BUILT) wheels
 	gradle --no-daemon --console=plain build publishToMavenLocal
 	gradle --no-daemon --console=plain --project-dir examples/java-consumer run
 	$(PYTEST) tests/optional/test_service.py
@@ -66,8 +70,8 @@ test-torch: $(VENV)/.dev $(VENV)/.torch $(BUILT)
 wheels: $(VENV)/.wheels $(JAR)
 	$(PLATFORMS).wheels $(ONLY)
 
-wheel: $(VENV)/.wheels $(JAR)
-	$(PLATFORMS).wheels linux-x86_64
+wheel:
+	$(MAKE) wheels ONLY=linux-x86_64
 
 # RUN replaces the usual tests, as in RUN="-m pytest tests/test_files.py" or RUN=tests/soak.py.
 test-arm test-windows: test-%: $(VENV)/.wheels $(JAR)
@@ -102,6 +106,11 @@ clean:
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+# Several extras at once, as in EXTRAS="dev spark". Each install builds the package again.
+extras: | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[$$(echo $(EXTRAS) | tr ' ' ,)]"
+	touch $(EXTRAS:%=$(VENV)/.%)
 
 # One stamp for each extra in pyproject.toml.
 $(VENV)/.%: pyproject.toml | $(BIN)/python

@@ -286,9 +286,9 @@ class Tensor(Operand):
     if not TYPE_CHECKING:  # A type checker would take it to allow any name.
 
         def __getattr__(self, name: str) -> Any:
-            message = f"a Tensor has no attribute {name!r}."
+            message = f"'Tensor' object has no attribute {name!r}"
             if name[:1] != "_" and hasattr(np.ndarray, name):
-                message += f" Use t.to_numpy().{name}: that ndarray is on the same memory."
+                message += f". Use t.to_numpy().{name}: that ndarray is on the same memory."
             raise AttributeError(message, name=name, obj=self)
 
     def __copy__(self) -> "Tensor":

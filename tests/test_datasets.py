@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from pyarrow import fs
 from support import BACKENDS, DTYPES, assert_same, columns, counting, run_script
+from support.systems import needs_fork, needs_ulimit, not_under
 from test_files import TABLE_WRITERS, write_feather_1, write_ipc
 
 import pyboof as pb
@@ -59,7 +60,8 @@ def test_dots_in_names_and_null_structs(tmp_path):
 
 
 def test_every_kind_of_source(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for home in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(home, str(tmp_path))
     whole, expected = write(tmp_path / "a b.parquet", TABLE), VALUES.tolist()
     late, early = write(tmp_path / "d/1", TABLE[2:]), write(tmp_path / "d/2", TABLE[:2])
     content = io.BytesIO(whole.read_bytes())
@@ -196,6 +198,7 @@ def test_many_parts_come_in_order_and_threads_end(tmp_path):
             assert not thread.is_alive()
 
 
+@needs_fork
 def test_batches_begun_before_a_fork_raise_in_the_child(tmp_path):
     for part in range(20):
         write(tmp_path / str(part), {"x": [1, 2]})
@@ -303,6 +306,7 @@ def test_errors_are_short_and_true(tmp_path):
         pb.load(path)
 
 
+@needs_ulimit
 def test_what_cannot_fit_is_refused_before_it_is_unpacked(tmp_path):
     """Each source declares 8 GiB or more, in a process that may have 4."""
     zeros = pa.table({"x": pb.zeros((32, 1 << 16), "float64").to_arrow()})
@@ -324,6 +328,7 @@ def test_what_cannot_fit_is_refused_before_it_is_unpacked(tmp_path):
     run_script(source, tmp_path / "sets")
 
 
+@not_under("wine", "makes no links")
 def test_a_broken_link_is_not_passed_over(tmp_path):
     write(tmp_path / "a.parquet", TABLE)
     (tmp_path / "b.parquet").symlink_to("not fetched")

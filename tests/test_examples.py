@@ -15,7 +15,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL
+    )
 
 
 def example(name, *arguments):
@@ -77,8 +79,18 @@ def test_the_manuals_java(name, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_manuals_links(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def leads_somewhere(target):
+        name, _, anchor = target.partition("#")
+        if not (file := page.parent / name if name else page).exists() or not anchor:
+            return file.exists()
+        prose = re.sub(r"(?ms)^```.*?^```", "", file.read_text(encoding="utf-8"))
+        headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+        return anchor in [
+            re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+        ]
+
+    targets = re.findall(r"\]\((?!https?:)([^)]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not leads_somewhere(target)] == []
 
 
 def test_the_manual_and_the_examples_name_this_version():

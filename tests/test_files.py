@@ -19,6 +19,7 @@ from support import (
     DTYPES,
     PYBOOF,
     ROOT,
+    SLOWNESS,
     assert_same,
     columns,
     counting,
@@ -27,6 +28,7 @@ from support import (
     run_script,
     script,
 )
+from support.systems import needs_owners, not_on_windows, not_under
 
 import pyboof as pb
 
@@ -207,6 +209,7 @@ def test_a_refused_save_loses_nothing(tmp_path, name, data, message):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(name, "old")]
 
 
+@needs_owners
 def test_saving_over_a_mapped_file_keeps_the_mapping_the_link_and_the_permissions(path, tmp_path):
     pb.save(path, pb.tensor(VALUES))
     path.chmod(0o640)
@@ -220,6 +223,7 @@ def test_saving_over_a_mapped_file_keeps_the_mapping_the_link_and_the_permission
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
+@not_on_windows("has no limit on the size of a file")
 def test_a_write_that_runs_out_of_room_leaves_the_old_file(tmp_path, suffix):
     path = tmp_path / f"t{suffix}"
     pb.save(path, pb.tensor(VALUES))
@@ -235,6 +239,7 @@ def test_a_write_that_runs_out_of_room_leaves_the_old_file(tmp_path, suffix):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
+@not_on_windows("has no limit on the size of a file")
 def test_room_that_runs_out_within_the_last_bytes_leaves_the_old_file(tmp_path, suffix):
     path = tmp_path / f"t{suffix}"
     pb.save(path, np.ones(400))
@@ -265,11 +270,11 @@ def test_a_kill_during_save_leaves_a_whole_file(path):
     pb.save(path, pb.zeros((1, 1024)))
     source = "t = pb.zeros((50_000, 1024))\nwhile True: pb.save(sys.argv[1], t)"
     with subprocess.Popen(script(source, path), env=environment()) as process:
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 60 * SLOWNESS
         while len(os.listdir(path.parent)) < 2 and time.monotonic() < deadline:
             time.sleep(0.001)
         process.kill()
-    assert process.returncode == -signal.SIGKILL
+    assert process.returncode == -getattr(signal, "SIGKILL", -1)
     assert pb.load(path).shape in [(1, 1024), (50_000, 1024)]
     assert len(next(pb.iter_batches(path.parent, batch_size=1))) == 1
 
@@ -291,6 +296,7 @@ def test_a_folder_streams_in_natural_order(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES[:3])
+@not_under("wine", "does not take pages out of the working set")
 def test_streaming_and_loading_to_the_jvm_keep_no_second_copy(tmp_path, suffix):
     path = tmp_path / f"t{suffix}"
     pb.save(path, pb.tensor(np.broadcast_to(np.arange(1024.0), (1 << 15, 1024))))  # 256 MiB.
@@ -325,12 +331,8 @@ def test_foreign_files_and_bad_arguments(path, tmp_path):
             pb.load(path)
     with open(path, "wb") as file:
         np.save(file, np.array([None]), allow_pickle=True)
-    os.mkfifo(tmp_path / "pipe")
     for action, error, message in [
         (lambda: pb.load(path), ValueError, "dtype object"),
-        (lambda: pb.load(tmp_path / "pipe"), ValueError, "regular file"),
-        (lambda: pb.save(tmp_path / "pipe", pb.zeros(1)), ValueError, "regular file"),
-        (lambda: pb.load(tmp_path), ValueError, "pipe.*no file"),
         (lambda: pb.load(tmp_path / "absent"), FileNotFoundError, "absent"),
         (lambda: pb.save(tmp_path / "absent" / "t", pb.zeros(1)), FileNotFoundError, "absent"),
         (lambda: pb.load(path, mode="w"), ValueError, "'w'"),
@@ -338,6 +340,14 @@ def test_foreign_files_and_bad_arguments(path, tmp_path):
         (lambda: pb.iter_batches(path, batch_size=0), ValueError, "batch_size"),
     ]:
         with pytest.raises(error, match=message):
+            action()
+
+
+@not_on_windows("has no pipes in folders")
+def test_a_pipe_is_never_opened(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    for action in (lambda: pb.load(pipe), lambda: pb.save(pipe, [1]), lambda: pb.load(tmp_path)):
+        with pytest.raises(ValueError, match=r"pipe.*(regular|no) file"):
             action()
 
 
@@ -395,6 +405,17 @@ def test_golden_files_still_open(dtype):
     assert_same(pb.load(golden / "float32.npy"), counting((2, 2, 3)))
     assert_same(pickle.loads((golden / "float32.pickle").read_bytes()), counting((2, 2, 3)))
     assert pickle.loads((golden / "shape.pickle").read_bytes()).strides == (6, 3, 1)
+
+
+def test_what_release_0_2_wrote():
+    golden = ROOT / "tests" / "golden"
+    for name in ("stream.arrows", "arrays.npz", "lists.parquet"):
+        assert_same(pb.load(golden / name, "x"), counting((2, 2, 3)))
+    for name in ("stream.arrows", "lists.parquet"):
+        assert pb.load(golden / name, ["id"])["id"].to_pylist() == ["a", "b"]
+    assert pb.load(golden / "arrays.npz", "n").tolist() == [7, 8]
+    network = pickle.loads((golden / "network.pickle").read_bytes())
+    assert network([[1, 2]]).tolist() == [[5.5, 0]]
 
 
 def test_show(path):

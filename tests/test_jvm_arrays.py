@@ -142,7 +142,7 @@ def test_a_view_of_another_type(backend):
 def test_an_ndarrays_method_is_pointed_to():
     with pytest.raises(AttributeError, match=r"t\.to_numpy\(\)\.astype"):
         pb.zeros(2).astype("int32")
-    with pytest.raises(AttributeError, match=r"no attribute 'absent'\.$"):
+    with pytest.raises(AttributeError, match=r"no attribute 'absent'$"):
         _ = pb.zeros(2).absent
 
 

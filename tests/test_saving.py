@@ -112,7 +112,8 @@ def test_plain_lists(tmp_path):
 
 
 def test_suffixes_and_places(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for home in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(home, str(tmp_path))
     pb.save("~/t.parquet.gzip", VALUES)
     assert (
         pq.read_metadata(tmp_path / "t.parquet.gzip").row_group(0).column(0).compression == "GZIP"

@@ -1,6 +1,7 @@
 """What each operating system does in its own way, through what users see of it."""
 
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -12,9 +13,10 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from java_build import PACKAGED, VERSION
+from java_build import PACKAGED, VERSION, jdk_tool, path_of
 from support import (
     PYBOOF,
+    ROOT,
     SLOWNESS,
     assert_same,
     collect,
@@ -26,6 +28,7 @@ from support import (
 )
 from support.ipc_files import files
 from support.systems import IS_WINDOWS
+from test_examples import blocks
 from test_plain_java import OWN, classpath
 from test_plain_java import java as java_command
 
@@ -169,3 +172,16 @@ def test_the_jar_is_installed_for_maven(tmp_path, way):
 def test_a_small_stack_is_replaced_or_warned_of():
     command = [*java_command(), "-Xss1m", *classpath(), "Hosting", "print", "os:getpid"]
     assert ("Run Java with -Xss8m" in run(command, **OWN).stderr) == (sys.platform != "linux")
+
+
+def test_the_readmes_examples(tmp_path):
+    """As they are given there: the Java one under plain `java`, with the installed jars."""
+    readme = ROOT / "README.md"
+    assert run_script("\n".join(blocks(readme, "python")), prelude="", cwd=tmp_path).stderr == ""
+    (source,) = blocks(readme, "java")
+    (tmp_path / "Hello.java").write_text(source)
+    jars = run([*PYBOOF, "classpath"]).stdout.strip()
+    run([jdk_tool("javac"), "-cp", jars, "Hello.java"], cwd=tmp_path)
+    command = [*java_command(17), "-XX:+UseShenandoahGC", "-cp", path_of([".", jars]), "Hello"]
+    done = run(command, cwd=tmp_path, VIRTUAL_ENV=sys.prefix)
+    assert (done.stdout.splitlines(), done.stderr) == (re.findall(r"println.*// (.*)", source), "")

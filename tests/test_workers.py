@@ -86,7 +86,7 @@ def test_every_call_is_right_or_fails_while_workers_are_killed(command, tmp_path
 
 
 def started(command, folder, **options):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    pipes = {"stdout": subprocess.PIPE, "text": True}
     return subprocess.Popen(command, cwd=folder, env=environment(), **pipes, **options)
 
 

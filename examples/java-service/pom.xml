@@ -1,8 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
-  First publish pyboof, with `gradle publishToMavenLocal` in its root, and activate a Python
-  environment that has pyboof and scikit-learn. Then, in this folder:
+  Activate a Python environment that has pyboof and scikit-learn. Then, in this folder:
 
+    pyboof maven
     mvn package
     java -jar target/service.jar 8080
     curl 127.0.0.1:8080/classify -d '7 3 6 2'
@@ -22,7 +22,7 @@
     <dependency>
       <groupId>pyboof</groupId>
       <artifactId>pyboof</artifactId>
-      <version>0.2.0</version>
+      <version>0.3.0</version>
     </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>

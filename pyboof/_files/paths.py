@@ -14,13 +14,14 @@ def is_uri(name: str) -> bool:
 
 
 def path_name(path: Any) -> str:
-    name = os.fsdecode(path)
-    if len(name) > _MOST_PATH_LENGTH or "\0" in name:
+    name = os.fspath(path)
+    # Before decoding, which on Windows fails for most bytes.
+    if len(name) > _MOST_PATH_LENGTH or (b"\0" if isinstance(name, bytes) else "\0") in name:
         raise ValueError(
             f"this {type(path).__name__} of length {len(name):,} is not a path. If it is a "
             "file's content, wrap it in io.BytesIO."
         )
-    return name
+    return os.fsdecode(name)
 
 
 def shown(name: str) -> str:

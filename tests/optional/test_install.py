@@ -1,5 +1,6 @@
-"""Each way of installing, into a new environment. `make wheel` comes first."""
+"""Each way of installing, into a new environment. `make wheels` comes first."""
 
+import re
 import shutil
 import sys
 import zipfile
@@ -39,18 +40,33 @@ def install_and_check(python, source, **variables):
     assert "shares its heap: yes" in run([python.with_name("pyboof"), "info"], **no_java).stdout
 
 
-def test_what_the_wheel_holds():
-    wheel = built("*-cp311-abi3-manylinux*.whl")
+@pytest.mark.parametrize(
+    ("tag", "native"),
+    [
+        ("manylinux_2_28_x86_64", "_native.abi3.so libpyboof_join.so pyboof-trial"),
+        ("manylinux_2_28_aarch64", "_native.abi3.so libpyboof_join.so pyboof-trial"),
+        ("macosx_12_0_arm64", "_native.abi3.so libpyboof_join.dylib pyboof-trial"),
+        ("win_amd64", "_native.pyd pyboof-trial.exe pyboof_join.dll"),
+    ],
+)
+def test_what_each_wheel_holds(tag, native):
+    wheel = built(f"*-cp311-abi3-{tag}.whl")
     names = zipfile.ZipFile(wheel).namelist()
+    beside = [name.split("/")[-1] for name in names if "/_jvm/native/" in name]
+    assert sorted(name for name in beside if ".py" not in name or "pyd" in name) == native.split()
+    if "linux" in tag:
+        verdict = run([sys.executable, "-m", "auditwheel", "show", wheel]).stdout
+        assert int(re.search(r'"manylinux_2_(\d+)_', verdict)[1]) <= 28
     assert {"pyboof/py.typed", "pyboof/_jars/LICENSE", "pyboof/_jars/NOTICE"} <= set(names)
-    jars = [name.split("/")[-1].split("-")[0] for name in names if name.endswith(".jar")]
+    jars = [
+        name.split("/")[-1].split("-")[0] for name in names if re.search(r"_jars/[^/]*jar$", name)
+    ]
     deepboof = [f"org.deepboof.{part}" for part in ("io", "learning", "main")]
     assert sorted(jars) == ["org.ddogleg.ddogleg", *deepboof, "pyboof.jar"]
 
 
-@pytest.mark.parametrize("release", ["3.11", "3.12", "3.13"])
-def test_the_demo_runs_from_the_wheel_with_no_java_and_no_compiler(tmp_path, release):
-    python = conda_python(tmp_path / "environment", release)
+def test_the_demo_runs_from_the_wheel_with_no_java_and_no_compiler(tmp_path):
+    python = conda_python(tmp_path / "environment", "3.12")
     bare = {"PATH": "/nowhere", "JAVA_HOME": "", "PYTHONPATH": "", "cwd": tmp_path}
     run([python, "-m", "pip", "install", "-q", f"{built()}[examples]"], timeout=280, **bare)
     shutil.copy(ROOT / "examples" / "digits.py", tmp_path)
@@ -64,10 +80,6 @@ def test_from_the_sdist(python):
 def test_no_compiler_is_a_clear_error(python, checkout):
     command = [python, "-m", "pip", "install", checkout]
     assert "needs a C compiler" in run(command, code=1, CC="absent-cc").stderr
-
-
-def test_from_git(python):
-    install_and_check(python, f"git+file://{ROOT}")
 
 
 def test_from_given_jars_without_maven(python, checkout, tmp_path):

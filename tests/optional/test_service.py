@@ -1,6 +1,6 @@
 """examples/java-service under Maven Surefire and as a Spring Boot jar, with each kind of Python.
 
-`make test-java` first builds the wheel, and publishes the jar to the local Maven repository.
+`make test-java` first builds the wheel. The project gets its jar from that alone.
 """
 
 import contextlib
@@ -10,6 +10,7 @@ import signal
 import socket
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 
@@ -25,8 +26,14 @@ SLOW = 900
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project") / "service"
     shutil.copytree(ROOT / "examples" / "java-service", folder)
-    built = run(["mvn", "--batch-mode", "package"], cwd=folder, timeout=SLOW, **OWN)
-    assert "Tests run: 2, Failures: 0, Errors: 0, Skipped: 0" in built.stdout
+    unpacked = folder.with_name("wheel")
+    run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", unpacked, built()])
+    run([*PYBOOF, "maven"], cwd=unpacked)
+    done = run(["mvn", "--batch-mode", "package"], cwd=folder, timeout=SLOW, **OWN)
+    assert "Tests run: 2, Failures: 0, Errors: 0, Skipped: 0" in done.stdout
+    with zipfile.ZipFile(folder / "target/service.jar") as service:
+        own = service.read(f"BOOT-INF/lib/pyboof-{java_build.VERSION}.jar")
+    assert own == (unpacked / "pyboof/_jars/pyboof.jar").read_bytes()
     return folder
 
 

@@ -5,6 +5,7 @@ import functools
 import gc
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -133,6 +134,11 @@ def environment(**changes):
     return {**kept, "PYTHONPATH": path, **changes}
 
 
+def without_wines_warnings(text):
+    """The JVM warns of each call that Wine lacks."""
+    return re.sub(r".* VM warning: Attempt to .*\n", "", text) if EMULATOR == "wine" else text
+
+
 def run(command, *, timeout=120, code=0, cwd=None, **variables):
     """Runs a command, and kills it with SIGKILL at the timeout."""
     done = subprocess.run(
@@ -145,6 +151,7 @@ def run(command, *, timeout=120, code=0, cwd=None, **variables):
         timeout=timeout * SLOWNESS,
         check=False,
     )
+    done.stderr = without_wines_warnings(done.stderr)
     assert done.returncode == code, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
     return done
 

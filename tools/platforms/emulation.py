@@ -12,7 +12,7 @@ from platforms.downloads import ROOT
 
 _PARTS = ["README.md", "pyproject.toml", "config", "docs", "examples", "gradle", "tests", "tools"]
 _JAR_BUNDLES = ["arrow", "boofcv12", "jna", "onnx", "test"]
-_TEST_PACKAGES = [
+TEST_PACKAGES = [
     "duckdb",
     "hypothesis",
     "ml_dtypes",
@@ -27,7 +27,7 @@ _TEST_PACKAGES = [
 def install_dependencies(site_packages: Path, system: str, *more: str) -> None:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = project["optional-dependencies"]
-    wanted = [*project["dependencies"], *extras["onnx"], *extras["examples"], *_TEST_PACKAGES]
+    wanted = [*project["dependencies"], *extras["onnx"], *extras["examples"], *TEST_PACKAGES]
     downloads.pip(site_packages, system, *wanted, *more)
 
 

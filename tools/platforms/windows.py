@@ -85,6 +85,9 @@ def _wine_prefix(folder: Path) -> None:
         shutil.rmtree(_DRIVE / "python" / made_for_linux, ignore_errors=True)
     downloads.conda(_DRIVE / "conda", "win-64", "--no-deps", "openjdk=17")
     (_DRIVE / "conda/Library/lib/jvm").rename(_DRIVE / "jdk")
+    # Java 17 would seed random numbers from the network adapters, which Wine fails to list.
+    with (_DRIVE / "jdk/conf/security/java.security").open("a") as security:
+        security.write("security.provider.1=SunMSCAPI\nsecurity.provider.12=SUN\n")
     # Windows has these, where Wine has only partial ones of its own.
     for library in [*(_DRIVE / "python").glob("*140*.dll"), _DRIVE / "python/ucrtbase.dll"]:
         shutil.copy(library, _DRIVE / "windows/system32")

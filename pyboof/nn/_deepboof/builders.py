@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import jpype
 import numpy as np
@@ -16,7 +16,8 @@ from pyboof.nn._deepboof import functions
 
 Lengths = int | Sequence[int]
 
-_PADDING_TYPES = ("zero", "clipped", "max_negative")
+PaddingType = Literal["zero", "clipped", "max_negative"]
+_PADDING_TYPES = get_args(PaddingType)
 
 
 class Recipe(NamedTuple):
@@ -114,7 +115,7 @@ def max_pool2d(
     *,
     stride: Lengths | None = None,
     padding: Lengths = 0,
-    padding_type: Literal["clipped", "zero"] = "clipped",
+    padding_type: PaddingType = "clipped",
 ) -> Recipe:
     """Max pooling, by default with a stride of `size`. With "zero", the border's zeros compete."""
     window = _window(size, size if stride is None else stride, padding, padding_type)
@@ -126,7 +127,7 @@ def avg_pool2d(
     *,
     stride: Lengths | None = None,
     padding: Lengths = 0,
-    padding_type: Literal["clipped", "zero"] = "zero",
+    padding_type: PaddingType = "zero",
 ) -> Recipe:
     """Average pooling, by default with a stride of `size`. "clipped" does not count the border."""
     window = _window(size, size if stride is None else stride, padding, padding_type)

@@ -1,0 +1,33 @@
+"""The wheel, with the oldest dependencies that it allows and with the newest Python."""
+
+import tomllib
+
+import pytest
+from platforms import emulation
+from support import ROOT, built, conda_python, run
+
+SLOW = 900
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+NEEDED = [*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["onnx"]]
+LOWEST = [each.partition(",")[0].replace(">=", "==") for each in NEEDED]
+OF_THE_LIBRARIES = (
+    "arrow datasets file_faults files java_tables nn_onnx onnx_model operators protocols "
+    "round_trips saving scoring_tables sources tensor"
+)
+OF_THE_INTERPRETER = "hosting java_calls_python jvm_arrays sharing systems tensor values"
+
+
+@pytest.mark.timeout(3 * SLOW)
+@pytest.mark.parametrize(
+    ("release", "pins", "names"),
+    [("3.11", LOWEST, OF_THE_LIBRARIES), ("3.14", NEEDED, OF_THE_INTERPRETER)],
+    ids=["lowest", "newest"],
+)
+def test_the_wheel(tmp_path, release, pins, names):
+    python = conda_python(tmp_path / "environment", release)
+    packages = [f"{built()}[examples]", *pins, *emulation.TEST_PACKAGES]
+    run([python, "-m", "pip", "install", "-q", *packages], timeout=SLOW)
+    emulation.copy_tests(tmp_path / "project")
+    tests = [f"tests/test_{name}.py" for name in names.split()]
+    command = [python, "-m", "pytest", "-q", "--tb=short", "--numprocesses=2", *tests]
+    run(command, cwd=tmp_path / "project", timeout=SLOW, PYTHONPATH="")
