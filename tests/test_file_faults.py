@@ -1,6 +1,8 @@
 """Files that change, contradict themselves or have odd names, and replacing a file."""
 
+import io
 import os
+import struct
 import tempfile
 
 import numpy as np
@@ -188,3 +190,33 @@ def test_another_user_may_replace_only_what_they_could_write(tmp_path):
             2,
             2,
         ]
+
+
+@only_on_linux("this form of access list")
+def test_a_replaced_file_does_not_gain_its_folders_access_list(tmp_path):
+    pb.save(path := tmp_path / "a.arrow", [1.0])
+    # The owner, this same user by number, the group, the mask and all others, as the kernel has it.
+    entries = [(1, 6, -1), (2, 6, os.getuid()), (4, 4, -1), (16, 6, -1), (32, 0, -1)]
+    access = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    os.setxattr(tmp_path, "system.posix_acl_default", access)
+    pb.save(path, [2.0])
+    assert "system.posix_acl_access" not in os.listxattr(path)
+    os.setxattr(path, "system.posix_acl_access", access)
+    pb.save(path, [3.0])
+    assert os.getxattr(path, "system.posix_acl_access") == access
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_no_bit_of_a_header_makes_a_file_empty(stream):
+    whole = encode({"x": VALUES}, stream=stream)
+    for at in range(whole.index(VALUES.tobytes())):
+        for bit in (1, 128):
+            try:
+                assert (
+                    len(
+                        pb.load(io.BytesIO(whole[:at] + bytes([whole[at] ^ bit]) + whole[at + 1 :]))
+                    )
+                    == 77
+                )
+            except ValueError:
+                continue

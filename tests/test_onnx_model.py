@@ -14,6 +14,7 @@ from onnx.helper import make_node, np_dtype_to_tensor_dtype
 from support import DTYPES, collect, counting, java, shares
 from support.both_models import InJava, in_both
 from support.onnx_cases import CLASSIFIER, MACHINE_LEARNING, MATMUL, NEGATE, WEIGHTS, model, port
+from support.systems import not_under
 
 import pyboof as pb
 from pyboof import nn
@@ -250,3 +251,19 @@ def test_threads_get_their_own_results(language, saved):
 
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(is_right, range(100)))
+
+
+@not_under("wine", "makes no links")
+def test_a_side_file_may_be_a_link_as_in_hugging_faces_cache(saved, tmp_path):
+    outside = {"save_as_external_data": True, "size_threshold": 0, "location": "w.data"}
+    (blobs := tmp_path / "blobs").mkdir()
+    saved(model(MATMUL, w=WEIGHTS), "blobs/m.onnx", **outside)
+    (blobs / "w.data").rename(blobs / "1234")
+    (tmp_path / "m.onnx").symlink_to(blobs / "m.onnx")
+    (tmp_path / "w.data").symlink_to(blobs / "1234")
+    x = np.ones((1, len(WEIGHTS)), "float32")
+    np.testing.assert_allclose(*nn.Model(tmp_path / "m.onnx")(x).values(), x @ WEIGHTS)
+    (blobs / "1234").rename(tmp_path / "secret")
+    (blobs / "w.data").symlink_to(tmp_path / "secret")
+    with pytest.raises(ValueError, match="not in the model's folder"):
+        nn.Model(blobs / "m.onnx")

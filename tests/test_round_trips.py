@@ -139,3 +139,15 @@ def test_every_kind_of_array_that_numpy_has_saved(tmp_path, dtype):
     given, expected = COLUMNS[f"NumPy {dtype}"](random.Random(dtype))
     np.savez(tmp_path / "a.npz", other=given, x=TENSOR)
     assert pb.load(tmp_path / "a.npz", ["other", "x"])["other"].equals(expected)
+
+
+def test_times_inside_types_that_parquet_changes_in_other_ways(tmp_path):
+    times, coded = pa.array([1], pa.timestamp("s")), pa.array([7]).dictionary_encode()
+    both = pa.StructArray.from_arrays([times, coded], ["t", "n"])
+    views = pa.ListViewArray.from_arrays([0], [1], times)
+    table = pa.table({"coded": times.dictionary_encode(), "both": both, "views": views})
+    pb.save(path := tmp_path / "a.parquet", table)
+    found = pb.load(path, [*table.column_names, "both.n"])
+    assert found.pop("both.n").tolist() == [7]
+    assert pa.table(found).to_pylist() == table.to_pylist()
+    assert found["coded"].type == found["both"].type[0].type == times.type

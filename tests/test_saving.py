@@ -163,3 +163,20 @@ def test_what_is_probably_not_meant(tmp_path):
         pb.save(tmp_path / "data.arrow", [pd.DataFrame({"a": [1], "b": [2]})] * 2)
     with pytest.raises(IsADirectoryError):
         pb.save(f"{tmp_path}/new/", VALUES)
+
+
+@pytest.mark.parametrize("suffix", [".arrow", ".parq"])
+def test_a_frame_keeps_its_ids_its_categories_and_its_periods(tmp_path, suffix):
+    path, read = tmp_path / f"t{suffix}", READERS[suffix]
+    levels = pd.Categorical(["lo", "hi", "lo"], ["lo", "mid", "hi"], ordered=True)
+    frame = pd.DataFrame({"level": levels}, pd.RangeIndex(101, 104, name="id"))
+    pb.save(path, frame)
+    assert read(path).to_pandas()["level"].max() == "hi"
+    pb.save(path, iter([frame[:2], frame[2:]]))
+    assert pb.load(path, "id").tolist() == [101, 102, 103]
+    halves = [pl.DataFrame({"c": [key]}, {"c": pl.Categorical}) for key in "ab"]
+    pb.save(path, pl.concat(halves, rechunk=False))
+    assert pa.types.is_dictionary(read(path)["c"].type)
+    assert read(path)["c"].to_pylist() == ["a", "b"]
+    pb.save(path, {"month": (months := pd.Series(pd.period_range("2020-01", periods=2, freq="M")))})
+    assert read(path).to_pandas()["month"].tolist() == months.tolist()

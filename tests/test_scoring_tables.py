@@ -142,6 +142,8 @@ def test_csv_as_spreadsheets_save_it(text):
         ((CLEAN + "\n1,2,x,\n").encode(), "row 5, column 'b': 'x' is not a number"),
         (CLEAN.replace("note", "a").encode(), "'a'"),
         (b"", "no header"),
+        (CLEAN.replace("é", '"é').encode(), "row 2 has a quote that is never closed"),
+        (CLEAN.replace("note", '"note').encode(), "row 1 has a quote that is never closed"),
         ((CLEAN + " \n1,2,x,\n").encode(), "row 5, column 'b'"),
         (CLEAN.replace(",", ", ").encode(), "It has ' a', which differs in case or spaces"),
         (CLEAN.upper().encode(), "It has 'A', which differs"),
@@ -165,6 +167,8 @@ def test_csv_gives_each_input_its_type_and_guards_formulas():
         ["", "'@x", "2.0", "'+1+1", "nan", "'@x", "-2"],
         ["2", "", "3", "'-", "", "", ""],
     ]
+    Path("hex.csv").write_text("price,city,count\n1,a,0xFFFFFFFFFFFFFFFF")
+    assert predict("named.onnx", "hex.csv", "out.csv") == 1
     assert predict("named.onnx", "in.csv", "out.parquet") == 0
     assert pq.read_table("out.parquet")["=n"].to_pylist() == ["-5", "+1+1", "-"]
 
@@ -187,3 +191,13 @@ def test_show_describes_any_model(capsys):
     assert {"takes 'city' text (?, 1)", "gives 'less' int64 (?)"} < {
         line.strip() for line in capsys.readouterr().out.splitlines()
     }
+
+
+def test_csv_with_bools_and_an_index_that_csv_would_lose(capsys):
+    frame = pd.DataFrame({"a": [True, False], "b": [1.5, 2]}, pd.RangeIndex(7, 9, name="id"))
+    frame.to_csv("in.csv")
+    assert predict("negate.onnx", "in.csv", "out.csv", "--columns", "a,b") == 0
+    assert cells("out.csv")[1] == ["7", "True", "1.5", "-1", "-1.5"]
+    frame.to_parquet("in.parquet")
+    assert predict("negate.onnx", "in.parquet", "out.csv", "--columns", "a,b") == 0
+    assert "OUTPUT will lack it" in capsys.readouterr().err

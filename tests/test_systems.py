@@ -151,7 +151,7 @@ def test_a_python_that_is_too_slow_is_not_called_broken():
 
 @pytest.mark.parametrize("way", ["folder", "settings", "variable", "default"])
 def test_the_jar_is_installed_for_maven(tmp_path, way):
-    home = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path), "MAVEN_OPTS": "", "MAVEN_ARGS": ""}
+    home = {"MAVEN_OPTS": f'-Duser.home="{tmp_path}"', "MAVEN_ARGS": ""}
     repository = tmp_path / (".m2/repository" if way == "default" else "a repository")
     if way == "variable":
         home["MAVEN_OPTS"] = f'-Xmx1g "-Dmaven.repo.local={repository}"'

@@ -151,7 +151,8 @@ def build(javac: str, *, strict: bool = True, flags: Sequence[str] = ()) -> list
 def _jdk_of(javac: str) -> Path:
     """On macOS and Windows the command on the PATH may be a stand-in, so it is asked."""
     settings = [javac, "-J-XshowSettings:properties", "--version"]
-    said = os.fsdecode(subprocess.run(settings, capture_output=True, check=True).stderr)
+    settings += [f"-J-D{name}.encoding=UTF-8" for name in ("stderr", "sun.stderr")]
+    said = subprocess.run(settings, capture_output=True, check=True).stderr.decode(errors="replace")
     return Path(said.partition("java.home = ")[2].splitlines()[0])
 
 

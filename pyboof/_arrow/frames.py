@@ -30,11 +30,19 @@ def _table(frame: Any, **options: Any) -> Any:
     return table
 
 
+def has_own_type(data: Any) -> bool:
+    """Whether this is a series of a type that NumPy lacks, such as periods or categories."""
+    return _is_a(data, "Series") and not isinstance(data.dtype, np.dtype)
+
+
 def keeping_nans(data: Any) -> Any:
     """A frame as a table, a series as a column, and anything else as it is."""
     if _is_a(data, "Series"):
         return _with_nans(data, pa.chunked_array(data))
-    return _table(data) if _is_a(data, "DataFrame") else data
+    if not _is_a(data, "DataFrame"):
+        return data
+    # Unless told, pyarrow keeps no column for an index whose ids happen to be evenly spaced.
+    return _table(data, preserve_index=None if data.index.names == [None] else True)
 
 
 def indexed_table(data: Any) -> Any:
@@ -46,4 +54,4 @@ def indexed_table(data: Any) -> Any:
     if not _is_a(data, "DataFrame"):
         return data
     numbers_rows = data.index.names == [None] and data.index.dtype.kind in "iu"
-    return pa.Table.from_pandas(data, preserve_index=not numbers_rows)
+    return _table(data, preserve_index=not numbers_rows)

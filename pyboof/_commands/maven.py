@@ -11,9 +11,9 @@ from xml.etree import ElementTree
 
 from pyboof._files.write.replace import replacing
 from pyboof._jvm.process import classpath as installed
+from pyboof._system import system
 
 _FILES = {".jar": "pyboof.jar", "-sources.jar": "maven/sources.jar", ".pom": "maven/pom.xml"}
-_OPTION = "-Dmaven.repo.local="
 
 
 def add_to(commands: Any) -> None:
@@ -44,20 +44,28 @@ def _install(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _local_repository() -> Path:
-    """Where Maven's variables or the user's settings put it."""
+def _property(name: str) -> str | None:
+    """One that Maven's variables set."""
     for variable in ("MAVEN_ARGS", "MAVEN_OPTS"):
         words = shlex.shlex(os.environ.get(variable, ""), posix=True)
         words.whitespace_split, words.escape, words.commenters = True, "", ""
-        if chosen := [word for word in words if word.startswith(_OPTION)]:
-            return Path(chosen[-1].removeprefix(_OPTION))
-    settings = Path.home() / ".m2" / "settings.xml"
+        if chosen := [word for word in words if word.startswith(f"-D{name}=")]:
+            return chosen[-1].partition("=")[2]
+    return None
+
+
+def _local_repository() -> Path:
+    """Where Maven's variables or the user's settings put it."""
+    if given := _property("maven.repo.local"):
+        return Path(given)
+    home = Path(_property("user.home") or system.javas_home_folder())
+    settings = home / ".m2" / "settings.xml"
     try:
         text = settings.exists() and ElementTree.parse(settings).findtext("{*}localRepository")
     except ElementTree.ParseError as error:
         raise ValueError(f"cannot read {settings}: {error}. Mend it, or give a FOLDER.") from None
     known = {f"env.{name}": value for name, value in os.environ.items()}
-    known["user.home"] = str(Path.home())
+    known["user.home"] = str(home)
 
     def value_of(match: re.Match[str]) -> str:
         if match[1] not in known:

@@ -145,7 +145,8 @@ def _reading(name: str, arguments: argparse.Namespace) -> Iterator[None]:
 def _score_data_set(arguments: argparse.Namespace) -> _Scored:
     data = DataSet(arguments.source)
     _check_target(arguments.target, data)
-    _warn_of_lost_index(data)
+    if data.parts[1:] or csv_reading.delimiter_of(arguments.target):
+        _warn_of_lost_index(data)
     subject = _subject(arguments)
     schema, rows = data.outline()
     with _reading(data.name, arguments):
@@ -231,11 +232,11 @@ def _check_target(target: str, data: DataSet) -> None:
 
 def _warn_of_lost_index(data: DataSet) -> None:
     """pandas keeps an index of evenly spaced ids as a note, which holds for its own file alone."""
-    for part, table in data.tables() if data.parts[1:] else ():
+    for part, table in data.tables():
         if _NAMED_RANGE.search((table.schema.metadata or {}).get(b"pandas", b"")):
             print(
                 f"pyboof: the pandas index of {part.name} is no column, so OUTPUT will lack it. "
-                "To keep it, write the files with index=True.",
+                "To keep it, write INPUT with index=True.",
                 file=sys.stderr,
             )
             return

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import errno
 import mmap
 import os
 import sys
@@ -15,6 +16,8 @@ JDK_LIBRARIES = "lib"
 LIBRARY_NAME = "lib{}.so"
 LIBRARY_PATH_VARIABLE = "LD_LIBRARY_PATH"
 
+_ACCESS_LIST = "system.posix_acl_access"
+
 
 def machine_bytes() -> int:
     """The machine's memory, or its container's."""
@@ -26,6 +29,22 @@ def machine_bytes() -> int:
 def address_space_bytes() -> int:
     """How much this process has mapped, on a system that can limit that."""
     return int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
+
+
+def copy_owner(source: str, target: str) -> None:
+    """A new file has its folder's access list, which may let in more users than the old one."""
+    if _ACCESS_LIST in _attributes_of(target):
+        os.removexattr(target, _ACCESS_LIST)
+    posix.copy_ids(source, target)
+
+
+def _attributes_of(path: str) -> list[str]:
+    try:
+        return os.listxattr(path)
+    except OSError as error:
+        if error.errno != errno.ENOTSUP:
+            raise
+        return []
 
 
 def libpython() -> Path | None:

@@ -12,6 +12,7 @@ JDK_LIBRARIES = "lib"
 LIBRARY_NAME = "lib{}.dylib"
 LIBRARY_PATH_VARIABLE = "DYLD_LIBRARY_PATH"
 
+copy_owner = posix.copy_ids
 machine_bytes = posix.physical_bytes
 
 

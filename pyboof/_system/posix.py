@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import pwd
 import resource
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 __all__ = [
     "CREATION_FLAGS",
     "TRIAL_PROGRAM",
-    "copy_owner",
+    "javas_home_folder",
     "limit_on_memory",
     "path_of_open",
     "prepare_as_guest",
@@ -44,7 +45,7 @@ def path_of_open(descriptor: int, path: str) -> str:
     return f"/dev/fd/{descriptor}"
 
 
-def copy_owner(source: str, target: str) -> None:
+def copy_ids(source: str, target: str) -> None:
     """The group goes first, since a process may be allowed to set that but not the owner."""
     old, new = os.stat(source), os.stat(target)
     if old.st_gid != new.st_gid:
@@ -61,6 +62,14 @@ def why_not_replaced(error: OSError) -> str:
 def trial_variables(java_home: Path) -> dict[str, str]:
     """What the trial JVM needs in its environment, beyond what this process has."""
     return {}
+
+
+def javas_home_folder() -> Path:
+    """Java's `user.home`. That is the account's own, whatever HOME says."""
+    try:
+        return Path(pwd.getpwuid(os.getuid()).pw_dir)
+    except KeyError:  # As in a container that is run under some number.
+        return Path.home()
 
 
 def prepare_as_guest() -> None:

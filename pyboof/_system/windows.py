@@ -75,6 +75,10 @@ def trial_variables(java_home: Path) -> dict[str, str]:
     return {"PATH": os.pathsep.join(folders)}
 
 
+def javas_home_folder() -> Path:
+    return Path.home()
+
+
 def prepare_as_guest() -> None:
     """Python's threads would get java.exe's small stacks, and multiprocessing would run it."""
     threading.stack_size(_STACK_BYTES)

@@ -62,6 +62,16 @@ class CsvFile:
                 raise ValueError(f"its header is on row {number}. Delete the title rows above it.")
         self.schema = pa.schema([(name, pa.string()) for name in names])
         self._start = len(head[: len(head) - len(text) + end].encode())
+        self._require_closed(names[-1], self._header_row)
+
+    def _require_closed(self, last_cell: str, row: int) -> None:
+        """A quote that is never closed makes one cell of the rest of the file, and no error."""
+        if not re.search(r"[\r\n]\s*\S", last_cell):
+            return
+        opened = ('"' + last_cell.replace('"', '""')).encode()
+        at = self._file.size() - len(opened)
+        if at >= 0 and self._file.read_at(len(opened), at) == opened:
+            raise ValueError(f"row {row} has a quote that is never closed. Close or delete it.")
 
     def batches(self) -> Iterator[tuple[Any, Any]]:
         """The rows that are not empty, and their numbers as a spreadsheet shows them."""
@@ -93,6 +103,8 @@ class CsvFile:
                 numbers = numbers[~np.isin(numbers, skipped)][: len(batch)]
                 row = numbers.max(initial=row - 1) + 1
                 skipped[:] = [number for number in skipped if number >= row]
+                if len(batch):
+                    self._require_closed(batch.columns[-1][-1].as_py(), row - 1)
                 is_filled = _filled_rows(batch)
                 yield (
                     (batch, numbers)
@@ -103,7 +115,7 @@ class CsvFile:
             raise ValueError(self._explained(str(error))) from None
 
     def _explained(self, message: str) -> str:
-        if "invalid UTF8" in message:
+        if "invalid UTF8" in message or "\ufffd" in message:
             return _NOT_UTF8
         if counts := re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+)", message):
             return (
@@ -129,6 +141,11 @@ def _filled_rows(batch: Any) -> Any:
 
 def _cast(cells: Any, kind: Any) -> Any:
     """None unless every cell is such a value."""
+    import pyarrow.compute as pc
+
+    # pyarrow would read hexadecimal, and 0xFFFFFFFF as -1.
+    if pa.types.is_integer(kind) and pc.any(pc.starts_with(cells, "0x", ignore_case=True)).as_py():
+        return None
     try:
         return cells.cast(kind)
     except pa.ArrowInvalid:
@@ -139,6 +156,8 @@ def _cleaned(cells: Any, kind: Any) -> Any:
     import pyarrow.compute as pc
 
     cells = pc.utf8_trim_whitespace(cells)
+    for word, number in [("true", "1"), ("false", "0")]:  # As pandas and spreadsheets write bools.
+        cells = pc.replace_substring_regex(cells, f"(?i)^{word}$", number)
     if pa.types.is_integer(kind):  # pandas writes 3.0 in a column that has gaps.
         cells = pc.replace_substring_regex(cells, r"^\+?(-?\d+)(\.0*)?$", r"\1")
     return pc.if_else(pc.is_in(cells, pa.array(_MISSING)), None, cells)

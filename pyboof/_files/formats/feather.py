@@ -45,7 +45,8 @@ class FeatherV1(Table):
     def _column(self, column: Flat) -> Any:
         values, meaning = self._values(column.table(1)), column.number(2, "<B")
         if meaning == _CATEGORY:
-            return pa.DictionaryArray.from_arrays(values, self._values(column.table(3).table(0)))
+            levels, is_ordered = column.table(3).table(0), bool(column.table(3).number(1, "<B"))
+            return pa.DictionaryArray.from_arrays(values, self._values(levels), ordered=is_ordered)
         if meaning == _DATE:
             return values.view(pa.date32())
         if meaning not in (_TIMESTAMP, _TIME):

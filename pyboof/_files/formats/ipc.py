@@ -32,6 +32,8 @@ class Ipc(Table):
         self.mapping = None if self.is_packed else mapping
         self._reader = self._open(None)
         self.schema = self._reader.schema
+        if self.rows == 0:  # It will never be read, so pyarrow has to check it now.
+            self._open(None).read_all().validate()
         if not is_stream and (first := ipc_headers.leading_schema(file, self.stored_bytes)):
             leading = pa.ipc.open_stream(file.read_at(len(first), first.start)).schema
             if list(leading) != list(self.schema):

@@ -36,8 +36,33 @@ def _as_written(reader: Any) -> Any:
     written = note and pa.ipc.read_schema(pa.py_buffer(base64.b64decode(note)))
     for index, field in enumerate(written if written and written.names == schema.names else ()):
         if _STORED_OTHERWISE.search(str(field.type)):
-            schema = schema.set(index, schema[index].with_type(field.type))
+            kind = _with_times_of(field.type, schema[index].type)
+            schema = schema.set(index, schema[index].with_type(kind))
     return schema
+
+
+def _with_times_of(written: Any, read: Any) -> Any:
+    """The type as it is read, but with each time in it as that was written."""
+    types = pa.types
+    if types.is_dictionary(written):
+        return _with_times_of(written.value_type, read)
+    if types.is_temporal(written) and types.is_temporal(read):
+        return written
+    if written.id != read.id or written.num_fields != read.num_fields:
+        return read
+    inner = [
+        read.field(i).with_type(_with_times_of(written.field(i).type, read.field(i).type))
+        for i in range(read.num_fields)
+    ]
+    if types.is_struct(read):
+        return pa.struct(inner)
+    if types.is_map(read):
+        return pa.map_(*inner[0].type, read.keys_sorted)
+    if types.is_fixed_size_list(read):
+        return pa.list_(inner[0], read.list_size)
+    if types.is_list(read) or types.is_large_list(read):
+        return (pa.list_ if types.is_list(read) else pa.large_list)(inner[0])
+    return read  # pyarrow cannot cast the rest, such as list views.
 
 
 def _inner(outer: Any, name: str) -> Any:

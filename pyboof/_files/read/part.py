@@ -1,9 +1,7 @@
 """One file of a data set, wherever it is."""
 
 import contextlib
-import errno
 import functools
-import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,14 +40,10 @@ class Part:
             file = self.filesystem.open_input_file(self.path) if is_remote else self._wrapped
             with self.naming():
                 return open_table(file, lambda: None)
-        file = pa.OSFile(os.fsencode(self.path))
-        same_file = system.path_of_open(file.fileno(), self.path)
-        if writable and not os.access(same_file, os.W_OK):
-            raise PermissionError(
-                errno.EACCES, 'mode="r+" needs a file that is writable', self.name
-            )
-        with self.naming():
-            return open_table(file, lambda: Mapping(same_file, writable))
+        # Python opens it, since on macOS a mapping can be writable only if the first handle was.
+        with open(self.path, "r+b" if writable else "rb", buffering=0) as first, self.naming():
+            same_file = system.path_of_open(first.fileno(), self.path)
+            return open_table(pa.OSFile(same_file), lambda: Mapping(same_file, writable))
 
     @functools.cached_property
     def _wrapped(self) -> Any:

@@ -25,6 +25,15 @@ _IN_PLACE_OF_VIEWS = {
 }
 
 
+def frame_as_table(data: Any) -> Any:
+    """A frame has all of its rows at hand, so unlike a stream it can keep its categories."""
+    is_frame = (
+        isinstance(data, Sized) and hasattr(data, "columns") and not isinstance(data, _TABLES)
+    )
+    reader = streams.batches_of(data) if is_frame else None
+    return data if reader is None else reader.read_all()
+
+
 def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
     """At least one batch, and whether it is known to be the only one.
 
@@ -34,7 +43,10 @@ def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
     if isinstance(data, Mapping):
         return iter([_named(data)]), True
     if isinstance(data, pa.Table) and any(column.num_chunks > 1 for column in data.columns):
-        data = data.unify_dictionaries()
+        storable = pa.schema(
+            [_storable(field, True) for field in data.schema], data.schema.metadata
+        )
+        data = data.cast(storable).unify_dictionaries()
     if hasattr(data, "__arrow_c_stream__") and not isinstance(data, Sized | pa.RecordBatchReader):
         # It may give its stream only once, and is asked again below if that is a single column.
         data = cdata.Offer("__arrow_c_stream__", data.__arrow_c_stream__())
@@ -92,6 +104,8 @@ def _named(data: Mapping[Any, Any]) -> dict[str, Any]:
 
 def _column(values: Any) -> Any:
     """A tensor, or an Arrow array for what no tensor would keep as it is."""
+    if frames.has_own_type(values):
+        values = pa.chunked_array(values)
     if isinstance(values, pa.ChunkedArray | pa.Array):
         if columns.is_meant_as_tensor(pa.field("", values.type)):
             with contextlib.suppress(ValueError):  # It has nulls or ragged rows.

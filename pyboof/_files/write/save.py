@@ -45,6 +45,7 @@ def save(path: str | os.PathLike[str], data: Any, *, lists: bool = False) -> Non
             "Use .arrow, .parquet, .npy or .npz.",
             stacklevel=2,
         )
+    data = conversion.frame_as_table(data)
     batches, is_single = conversion.batches_in(data)
     with replacing(target) as file:
         if name.endswith(".npy"):

@@ -1,6 +1,7 @@
 """Reads a model's file, with its side files. ModelFile.java does the same."""
 
 import os
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pyboof.nn._onnx import graphs, packages
@@ -66,15 +67,15 @@ def read(path: str) -> ModelFile:
     try:
         if size + sum(_size(place, folder) for place in places) > _MOST_BYTES:
             return model._replace(folder=folder)
-        for weight in outside:
-            onnx.external_data_helper.load_external_data_for_tensor(weight, folder)
+        for weight, place in zip(outside, places, strict=True):
+            weight.raw_data = _side_bytes(place, path)
             weight.data_location = weight.DEFAULT
             weight.ClearField("external_data")
-    except (onnx.checker.ValidationError, OSError, ValueError) as error:
+    except (OSError, ValueError) as error:
         names = ", ".join(sorted({place.get("location", "") for place in places}))
         raise ValueError(
             f"its side file of weights is missing or damaged. Keep {names:.200} beside the model. "
-            f"onnx said: {error}"
+            f"{error}"
         ) from None
     return model
 
@@ -84,3 +85,17 @@ def _size(place: dict[str, str], folder: str) -> int:
         return int(place["length"])
     whole = os.path.getsize(os.path.join(folder, place.get("location", "")))
     return whole - int(place.get("offset", 0))
+
+
+def _side_bytes(place: dict[str, str], model: str) -> bytes:
+    """In Hugging Face's cache a model and its side files are links, to one folder elsewhere."""
+    path = Path(model).absolute()
+    file = (path.parent / place.get("location", "")).resolve()
+    if not any(map(file.is_relative_to, (path.parent.resolve(), path.resolve().parent))):
+        raise ValueError("It is not in the model's folder.")
+    offset, length = int(place.get("offset", 0)), _size(place, str(path.parent))
+    if not file.is_file() or min(offset, length) < 0 or offset + length > file.stat().st_size:
+        raise ValueError(f"It lacks {length:,} bytes from {offset:,} on.")
+    with file.open("rb") as weights:
+        weights.seek(offset)
+        return weights.read(length)

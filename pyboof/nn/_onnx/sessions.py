@@ -10,6 +10,10 @@ from pyboof.nn._onnx import packages
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _SIDE_FILES = "session.model_external_initializers_file_folder_path"
+_NO_LOCALE = (
+    " Or export the model for a locale that is here, as with skl2onnx's "
+    'options={TfidfVectorizer: {"locale": "C.UTF-8"}}.'
+)
 _FATAL_ONLY = 4  # Failures are raised, so onnxruntime need not log them as well.
 _leak = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))
 
@@ -89,4 +93,5 @@ def failure(error: Exception) -> Exception:
     """onnxruntime's errors derive straight from `Exception`, and only their text differs."""
     if isinstance(error, MemoryError) or "Failed to allocate memory" in str(error):
         return MemoryError(f"onnxruntime is out of memory. Use smaller batches. {error}")
-    return RunFailed(f"onnxruntime cannot run the model: {error}")
+    advice = _NO_LOCALE if "construct locale" in str(error) else ""
+    return RunFailed(f"onnxruntime cannot run the model: {error}{advice}")

@@ -50,7 +50,7 @@ bool start_thread_without_signals(Action *action) {
 
 /* A fork of the JVM can keep the pipe open, so this looks at the parent too. */
 bool jvm_ends_within(int millis) {
-    struct pollfd pipe = {.fd = worker.requests};
+    struct pollfd pipe = {.fd = worker.requests, .events = POLLHUP}; /* macOS reports it only if asked. */
     return (poll(&pipe, 1, millis) > 0 && pipe.revents & POLLHUP) || getppid() != worker.parent;
 }
 
