@@ -46,9 +46,15 @@ def command(tmp_path):
     return make
 
 
+def leftovers(folder):
+    """Windows cannot remove a folder until the last mapping of its files has ended."""
+    found = [*folder.glob("shm/**/*"), *folder.glob("temporary/pyboof*")]
+    return [path for path in found if not (IS_WINDOWS and path.is_dir())]
+
+
 def passes(command, folder, **options):
     done = run(command, cwd=folder, **OWN, **options)
-    assert done.stdout == "passed\n"
+    assert (done.stdout, leftovers(folder)) == ("passed\n", [])
     return done
 
 
@@ -92,7 +98,7 @@ def started(command, folder, **options):
 
 def await_nothing_left(folder, processes=()):
     """pytest's own time limit ends a wait that never does."""
-    while any(map(is_running, processes)) or [*folder.glob("shm/*"), *folder.glob("temporary/*")]:
+    while any(map(is_running, processes)) or leftovers(folder):
         time.sleep(0.05)
 
 

@@ -1,3 +1,4 @@
+import java.io.File;
 import java.io.IOException;
 import java.lang.ref.Reference;
 import java.nio.file.Files;
@@ -47,7 +48,9 @@ public final class Workers extends Expect {
             THREADS.shutdownNow();
         }
         same(0L, ProcessHandle.current().children().count());
-        same(0L, files(""));
+        if (File.separatorChar == '/') { // On Windows a name stays until its mapping has been collected.
+            same(0L, files(""));
+        }
         refused(IllegalStateException.class, () -> call("pid"), "closed");
         System.out.println("passed");
     }
