@@ -27,7 +27,7 @@ from support import (
     script,
 )
 from support.ipc_files import files
-from support.systems import IS_WINDOWS
+from support.systems import IS_WINDOWS, not_under
 from test_examples import blocks
 from test_plain_java import OWN, classpath
 from test_plain_java import java as java_command
@@ -185,3 +185,10 @@ def test_the_readmes_examples(tmp_path):
     command = [*java_command(17), "-XX:+UseShenandoahGC", "-cp", path_of([".", jars]), "Hello"]
     done = run(command, cwd=tmp_path, VIRTUAL_ENV=sys.prefix)
     assert (done.stdout.splitlines(), done.stderr) == (re.findall(r"println.*// (.*)", source), "")
+
+
+@not_under("wine", "gives every thread 1 MiB of stack or more")
+def test_a_very_small_stack_is_replaced_or_refused():
+    is_refused = sys.platform != "linux" and sys.version_info < (3, 14)
+    command = [*java_command(), "-Xss512k", *classpath(), "Hosting", "print", "os:getpid"]
+    assert ("Give it 8 MiB" in run(command, code=int(is_refused), **OWN).stderr) == is_refused

@@ -1,5 +1,6 @@
 """Interfaces and plain data, and what a Java application needs in order to ship Python code."""
 
+import os
 import zipfile
 
 import java_build
@@ -86,7 +87,7 @@ def test_modules_come_from_the_class_path(tmp_path, place):
     path = java_build.path_of([classpath()[1], entry])
     command = [*java(), "-cp", path, "Hosting", "print", "shop.till:ring"]
     said = run(command, code=1, TMPDIR=str(scratch), **OWN).stderr
-    assert 'shop/till.py", line 3, in ring\n    raise KeyError(importlib' in said
+    assert f'shop{os.sep}till.py", line 3, in ring\n    raise KeyError(importlib' in said
     assert "KeyError: 'stocked'" in said
     assert run([*command[:-1], "spaced.alone:ring"], TMPDIR=str(scratch), **OWN).stdout == "7\n"
     assert list(scratch.iterdir()) == []
@@ -105,13 +106,13 @@ def log():
 
 
 def test_logs_reach_java_until_python_has_a_handler(tmp_path):
-    (tmp_path / "noisy.py").write_text(LOGS)
+    (tmp_path / "noisy.py").write_text(LOGS, encoding="utf-8")
     options = ["-Djava.util.logging.SimpleFormatter.format=java %3$s %4$s %5$s%n"]
     command = [*java(), *options, *classpath(), "Hosting", "print", "noisy:log"]
     assert run(command, cwd=tmp_path, LC_ALL="C.UTF-8", **OWN).stderr.splitlines() == [
         "java root WARNING first {0} é",
         "java shop INFO second",
-        f"java py.warnings WARNING {tmp_path}/noisy.py:7: UserWarning: third",
+        f"java py.warnings WARNING {tmp_path}{os.sep}noisy.py:7: UserWarning: third",
         '  warnings.warn("third")',
         "own fourth",
     ]

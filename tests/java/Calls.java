@@ -159,7 +159,8 @@ public final class Calls {
     }
 
     private static void recursion() throws Exception {
-        for (long stack : new long[] {0, 300 << 10}) {
+        boolean hasSecondStack = "Linux".equals(System.getProperty("os.name"));
+        for (long stack : hasSecondStack ? new long[] {0, 300 << 10} : new long[] {0}) {
             FutureTask<Object> task = new FutureTask<>(() -> {
                 for (String kind : List.of("plain", "map", "sorted", "sorted twice", "regex", "ufunc", "json",
                         "repr")) {

@@ -36,7 +36,7 @@ static jobject invoke(JNIEnv *env, jclass owner, jlong context, jstring name, jl
     if (run_in_python(env, run, &it) == TOO_DEEP) {
         jclass overflow = (*env)->FindClass(env, "java/lang/StackOverflowError");
         if (overflow != NULL) {
-            (*env)->ThrowNew(env, overflow, "this thread has too little stack left to run Python.");
+            (*env)->ThrowNew(env, overflow, "this thread has too little stack to run Python. Give it 8 MiB.");
         }
     } else if (!it.has_run) {
         run(&it); /* The gate has closed. What happens then is JPype's affair, as it is without pyboof. */

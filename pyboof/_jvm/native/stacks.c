@@ -3,11 +3,15 @@
  * Python and its libraries assume 8 MiB, and OpenBLAS takes over 4 of them for one `solve`. A Java
  * thread has 1 MiB, and overrunning that ends the process. So such a thread gets a second stack, and
  * runs Python there. It is still the same thread, with the same locks and thread-local values.
- * Where the system allows no second stack, the program is warned.
+ * Where the system allows no second stack, the program is warned, or a very small stack is refused.
  */
 #include "native.h"
 
-enum { LEAST_ROOM = 160 << 10 }; /* Needed for the JVM's guard pages, and for reporting an error. */
+enum {
+    LEAST_ROOM = 160 << 10, /* Needed for the JVM's guard pages, and for reporting an error. */
+    /* On less than Java's usual stack, ordinary recursion would overrun it. Python 3.14 notices that itself. */
+    LEAST_WITHOUT_SWITCH = 960 << 10,
+};
 
 typedef struct {
     bool is_known, switches;
@@ -25,6 +29,9 @@ bool has_stack_for_python(void) {
         stack->is_known = true;
         find_stack(&stack->lowest, &stack->bytes);
         stack->switches = is_short(stack) && can_switch_stacks();
+    }
+    if (is_short(stack) && !stack->switches && stack->bytes < LEAST_WITHOUT_SWITCH && Py_Version < 0x030E0000) {
+        return false;
     }
     return stack_pointer() - stack->lowest >= LEAST_ROOM && (!stack->switches || room_on_second_stack() >= LEAST_ROOM);
 }

@@ -118,7 +118,7 @@ public final class Handle {
             case Parcel.INVALID -> throw object instanceof RuntimeException error ? error
                     : new PythonException("Python raised an exception, and had no memory or stack left to say which.");
             case Parcel.NO_STACK ->
-                    throw new StackOverflowError("this thread has too little stack left to run Python.");
+                    throw new StackOverflowError("this thread has too little stack to run Python. Give it 8 MiB.");
             case Parcel.NO_MEMORY -> throw new OutOfMemoryError("the heap has no room for what Python gave.");
             case Parcel.NO_PYTHON -> throw afterExit();
             default -> object;
