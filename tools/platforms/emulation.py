@@ -10,7 +10,17 @@ import java_build
 from platforms import downloads
 from platforms.downloads import ROOT
 
-_PARTS = ["README.md", "pyproject.toml", "config", "docs", "examples", "gradle", "tests", "tools"]
+_PARTS = [
+    "benchmarks",
+    "README.md",
+    "pyproject.toml",
+    "config",
+    "docs",
+    "examples",
+    "gradle",
+    "tests",
+    "tools",
+]
 _JAR_BUNDLES = ["arrow", "boofcv12", "jna", "onnx", "test"]
 TEST_PACKAGES = [
     "duckdb",

@@ -17,7 +17,6 @@ import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.arrow.vector.util.DictionaryUtility;
-import pyboof.Python;
 import pyboof.internal.handoff.Handle;
 import pyboof.internal.values.Tables;
 
