@@ -77,7 +77,7 @@ wheel:
 test-arm test-windows: test-%: $(VENV)/.wheels $(JAR)
 	$(PLATFORMS).$* $(RUN)
 
-soak: $(VENV)/.examples $(BUILT)
+soak: $(VENV)/.dev $(BUILT)
 	$(BIN)/python tests/soak.py $(SOAK)
 
 soak-java: $(VENV)/.examples $(BUILT)

@@ -85,6 +85,7 @@ def test_a_call_back_at_the_limit_of_recursion_is_refused():
     assert host(17, "print", "hosted:call_java_at_every_depth").stdout == "refused\n"
 
 
+@pytest.mark.stress
 def test_results_that_fill_the_heap_are_an_error_and_calls_go_on():
     collections, tensor = host(17, "hoard", options=["-Xmx16m"]).stdout.split(maxsplit=1)
     assert (int(collections) < 900, tensor.startswith("ArrowTensor")) == (True, True)

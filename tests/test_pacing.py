@@ -22,11 +22,13 @@ def outcome_of(jvm, kind, *options):
         ("17-Shenandoah", "frame"),
     ],
 )
+@pytest.mark.stress
 def test_steady_work_is_bounded_with_no_full_collection(jvm, kind):
     outcome = outcome_of(jvm, kind, "-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch")
     assert (outcome.full_collections, outcome.peak_mib < 600) == (0, True), outcome
 
 
+@pytest.mark.stress
 def test_a_slice_of_what_another_allocator_holds_is_freed_too():
     outcome = outcome_of("17-G1", "polars_slice", "-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch")
     assert outcome.peak_mib < 1000, outcome
@@ -41,6 +43,7 @@ def test_a_slice_of_what_another_allocator_holds_is_freed_too():
         ("25-Shenandoah", ["-Xms64m"]),
     ],
 )
+@pytest.mark.stress
 def test_memory_is_bounded_where_requests_to_collect_are_ignored(jvm, options):
     outcome = outcome_of(jvm, "frame", "-XX:+DisableExplicitGC", *options)
     assert (outcome.full_collections, outcome.peak_mib < 700) == (0, True), outcome

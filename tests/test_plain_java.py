@@ -86,6 +86,7 @@ def test_the_first_use_can_be_in_a_shutdown_hook():
     assert (done.stdout, done.stderr) == ("2\n", "")
 
 
+@pytest.mark.stress
 def test_a_call_that_keeps_the_gil_cannot_hang_the_exit():
     assert run([*java(), *classpath(), "Service", "gil"], code=3, timeout=60, **OWN).stderr == ""
 

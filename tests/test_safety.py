@@ -182,6 +182,7 @@ def test_what_is_dropped_on_a_thread_that_java_does_not_know_is_freed():
     ("collector", "release", "options"),
     [("G1", 25, []), ("Shenandoah", 25, ["--hosted"]), ("Shenandoah", 17, [])],
 )
+@pytest.mark.stress
 def test_a_short_soak_on_python_and_java_threads(collector, release, options):
     home = java_17() if release == 17 else ""
     command = [sys.executable, ROOT / "tests/soak.py", "--seconds", "3", "--collector", collector]
@@ -252,7 +253,7 @@ def test_multiprocessing_with_spawn():
     run_script(source)
 
 
-def test_a_forked_child_reads_its_views_and_never_calls_the_jvm():
+def test_a_forked_child_reads_its_views_and_never_calls_the_jvm(repeats):
     source = """
         warnings.simplefilter("ignore", DeprecationWarning)
         def collect_for_ever():
@@ -261,7 +262,7 @@ def test_a_forked_child_reads_its_views_and_never_calls_the_jvm():
                 java("java.lang.System").gc()
         pb.backends()
         threading.Thread(target=collect_for_ever, daemon=True).start()
-        for _ in range(25):
+        for _ in range(int(sys.argv[1])):
             tensor, native = pb.tensor([4.0], backend="jvm"), pb.zeros(1)
             held = [tensor.to_numpy(), tensor.to_java(), native.to_java(), tensor.to_java().d]
             if (child := os.fork()) == 0:
@@ -278,7 +279,7 @@ def test_a_forked_child_reads_its_views_and_never_calls_the_jvm():
                 sys.exit(0)
             assert os.waitpid(child, 0)[1] == 0
     """
-    run_script(source)
+    run_script(source, repeats(25))
 
 
 def test_a_child_of_a_jvm_that_pyboof_has_not_used_yet_raises_too():
@@ -294,6 +295,7 @@ def test_a_child_of_a_jvm_that_pyboof_has_not_used_yet_raises_too():
     run_script(source, JAVA_HOME=java_17())
 
 
+@pytest.mark.stress
 def test_a_tensor_past_4_gib_and_2_to_the_31_elements():
     source = """
         shape = (4100, 1 << 20)

@@ -266,12 +266,12 @@ def test_python_keeps_its_stack():
         "signal.setitimer(signal.ITIMER_REAL, 0.002)",
     ],
 )
-def test_every_ctrl_c_amid_hand_offs_is_one_keyboard_interrupt(strike):
+def test_every_ctrl_c_amid_hand_offs_is_one_keyboard_interrupt(strike, repeats):
     source = f"""
         theirs = pb.zeros(4, backend="jvm").to_java()
         import signal
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        for _ in range(300):
+        for _ in range({repeats(300)}):
             try:
                 {strike}
                 while True:
