@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -283,13 +283,8 @@ class Tensor(Operand):
         out.copy_from(self)
         return out
 
-    if not TYPE_CHECKING:  # A type checker would take it to allow any name.
-
-        def __getattr__(self, name: str) -> Any:
-            message = f"'Tensor' object has no attribute {name!r}"
-            if name[:1] != "_" and hasattr(np.ndarray, name):
-                message += f". Use t.to_numpy().{name}: that ndarray is on the same memory."
-            raise AttributeError(message, name=name, obj=self)
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if name not in _ONLY_IN_NUMPY]
 
     def __copy__(self) -> "Tensor":
         return self.copy()
@@ -302,6 +297,24 @@ class Tensor(Operand):
         own = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
         data = pickle.PickleBuffer(own) if int(protocol) >= 5 else bytearray(own)
         return unpickle, (data, array.dtype.str, array.shape, self.backend, self._names)
+
+
+class _OnlyInNumPy:
+    """Stands for an ndarray's method. `__getattr__` could too, but would slow every other one."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, tensor: object, owner: object) -> NoReturn:
+        raise AttributeError(
+            f"'Tensor' object has no attribute {self._name!r}. Use t.to_numpy().{self._name}: "
+            "that ndarray is on the same memory."
+        )
+
+
+_ONLY_IN_NUMPY = {name for name in dir(np.ndarray) if name[0] != "_"} - set(dir(Tensor))
+for _name in _ONLY_IN_NUMPY:
+    setattr(Tensor, _name, _OnlyInNumPy(_name))
 
 
 def _kind() -> type[Tensor]:

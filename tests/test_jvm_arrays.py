@@ -144,6 +144,7 @@ def test_an_ndarrays_method_is_pointed_to():
         pb.zeros(2).astype("int32")
     with pytest.raises(AttributeError, match=r"no attribute 'absent'$"):
         _ = pb.zeros(2).absent
+    assert ("astype" in dir(pb.zeros(2)), hasattr(pb.Tensor, "astype")) == (False, False)
 
 
 def test_a_view_does_not_warn_where_the_same_line_once_copied():
