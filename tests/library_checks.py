@@ -111,7 +111,8 @@ def test_what_cannot_be_an_image_is_refused_with_the_fix():
         (tensor[::-1], "GrayF32", r"copy\(\)"),
         (pb.tensor(np.broadcast_to(tensor, (4, 4))), "GrayF32", "read-only"),
         (pb.tensor(tensor.to_numpy().view("int32")), "GrayS32", r"float\[\]"),
-        (pb.zeros((2, 2), "int16"), "GrayS16", "make the object in Java"),
+        (pb.zeros((2, 2), "int16"), "GrayS16", 'backend="jvm"'),
+        (pb.zeros((2, 2), "bool"), "boolean[]", "make the object in Java"),
     ]:
         with pytest.raises(TypeError, match=message):
             bad.to_java(kind)

@@ -79,10 +79,10 @@ def test_a_garbled_tensor_type(path, old, new):
 
 
 def test_a_footer_that_repeats_a_batch(path):
-    whole = encode(pa.table({"x": pa.chunked_array([np.arange(1000), [1]])}))
+    whole = encode(pa.table({"x": pa.chunked_array([[1], np.arange(1000)])}))
     first = whole.index(MARKER, 12)
     block = whole.rindex(longs(first))
-    write(path, whole[: block + 24] + whole[block : block + 24] + whole[block + 48 :])
+    write(path, whole[:block] + 2 * whole[block + 24 : block + 48] + whole[block + 48 :])
     with refused("batches overlap"):
         files().read(path, None)
 

@@ -54,8 +54,8 @@ def test_tabula(tmp_path):
     (tmp_path / "table.pdf").write_bytes(PDF)
     source = """
         import tabula
-        from support import ROOT
-        sys.path[:] = [entry for entry in sys.path if entry != str(ROOT)]  # It has a folder `java`.
+        # This project's folders of that name would hide Java's own packages.
+        sys.path[:] = [entry for entry in sys.path if not os.path.isdir(f"{entry}/java")]
         pb.zeros(1, backend="jvm")
         pb.start_jvm(classpath=tabula.backend.jar_path())
         (frame,) = tabula.read_pdf("table.pdf", pages=1, guess=False, stream=True)
