@@ -135,8 +135,9 @@ def environment(**changes):
 
 
 def without_wines_warnings(text):
-    """The JVM warns of each call that Wine lacks."""
-    return re.sub(r".* VM warning: Attempt to .*\n", "", text) if EMULATOR == "wine" else text
+    """The JVM and onnxruntime warn of each call that Wine lacks."""
+    lacking = r"(?:.* VM warning: Attempt to |Failed to create DXGI).*\n"
+    return re.sub(lacking, "", text) if EMULATOR == "wine" else text
 
 
 def run(command, *, timeout=120, code=0, cwd=None, **variables):
