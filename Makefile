@@ -25,8 +25,9 @@ test: $(VENV)/.dev $(BUILT)
 	$(BIN)/python tools/java_build.py test --also-on $(JAVA_25)
 	$(PYTEST) --numprocesses auto --maxprocesses 4 --dist worksteal
 
+# SHARE is the percentage of the usual number of tries for each race.
 test-stress: $(VENV)/.dev $(BUILT)
-	$(PYTEST) --stress --numprocesses 2 --dist worksteal
+	$(PYTEST) --stress --share $(or $(SHARE),100) --numprocesses 2 --dist worksteal
 
 # The JVM needs SIGSEGV for itself, and neither it nor Python frees everything at exit.
 test-sanitized: $(VENV)/.dev $(BUILT)

@@ -29,6 +29,7 @@ def _jvm():
 
 def pytest_addoption(parser):
     parser.addoption("--stress", action="store_true", help="run only the races, many times each")
+    parser.addoption("--share", type=int, default=100, help="the percentage of those times")
     parser.addoption(
         "--platform-tests", action="store_true", help="run only what an emulator has time for"
     )
@@ -50,4 +51,5 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture
 def repeats(request):
     """Takes how often a race needs to be tried. Only `make test-stress` tries it that often."""
-    return lambda count: count if request.config.getoption("--stress") else max(2, count // 50)
+    share = request.config.getoption("--share") if request.config.getoption("--stress") else 2
+    return lambda count: max(2, count * share // 100)

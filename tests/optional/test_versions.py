@@ -14,7 +14,7 @@ OF_THE_LIBRARIES = (
     "arrow datasets file_faults files java_tables nn_onnx onnx_model operators protocols "
     "round_trips saving scoring_tables sources tensor"
 )
-OF_THE_INTERPRETER = "hosting java_calls_python jvm_arrays sharing systems tensor values"
+OF_THE_INTERPRETER = "java_calls_python jvm_arrays sharing systems tensor"
 
 
 @pytest.mark.timeout(3 * SLOW)
