@@ -169,6 +169,8 @@ def test_another_user_may_replace_only_what_they_could_write(tmp_path):
             pb.save(name, [1.0])
             os.chown(name, 1234, 555)
             os.chmod(name, mode)
+        # The other user may be unable to read Java's own files, which its first log needs.
+        java("java.util.logging.Logger").getLogger("").warning("ready")
         os.chmod(".", 0o777)
         os.setgroups([555])
         os.setresuid(4321, 4321, 4321)

@@ -27,6 +27,9 @@ def outcome(name, *operands):
     """What an operator gives, or the kind of error that it raises."""
     with np.errstate(all="ignore"):
         try:
+            # Before NumPy 2.3, an ndarray's ** takes short cuts that differ from the ufunc.
+            if name.endswith("pow") and not any(isinstance(each, pb.Tensor) for each in operands):
+                return np.power(*operands, out=operands[0] if name == "ipow" else None)
             return getattr(operator, f"__{name}__")(*operands)
         except (TypeError, ValueError) as error:
             return TypeError if isinstance(error, TypeError) else ValueError
