@@ -80,7 +80,7 @@ def count_dropped():
 
 
 def _nested(wrap):
-    return functools.reduce(lambda inner, _: wrap(inner), range(20_000), None)
+    return functools.reduce(lambda inner, _: wrap(inner), range(500_000), None)
 
 
 def _through(call):
