@@ -3,7 +3,17 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import PYBOOF, collect, environment, fixture_classpath, java, java_17, run, stock_class
+from support import (
+    PYBOOF,
+    collect,
+    environment,
+    fixture_classpath,
+    java,
+    java_17,
+    run,
+    run_script,
+    stock_class,
+)
 from support.systems import needs_signals
 
 import pyboof as pb
@@ -127,3 +137,28 @@ def test_run_starts_an_instance_main_as_java_25_does(tmp_path, members):
     (tmp_path / "Hello.java").write_text(f"class Hello {{ {members} }}")
     run([f"{java_17()}/bin/javac", "Hello.java"], cwd=tmp_path)
     assert run([*PYBOOF, "run", "Hello", "ran"], cwd=tmp_path).stdout == "ran\n"
+
+
+def test_java_threads_end_while_others_start():
+    run_script(
+        """
+        def increment(*tensors):
+            for tensor in tensors:
+                np.add(tensor, 1, out=tensor)
+
+        def come_and_go():
+            for _ in range(60):
+                results.extend(java("Fixtures").incrementOnThreads("__main__:increment", 3, 1))
+
+        pb.start_jvm(classpath=sys.argv[1])
+        results, threads = [], [threading.Thread(target=come_and_go) for _ in range(3)]
+        for thread in threads:
+            thread.start()
+        while any(thread.is_alive() for thread in threads):
+            (brief := threading.Thread(target=np.ones, args=[3])).start()
+            brief.join()
+        assert results == [1] * 540
+        """,
+        fixture_classpath(),
+        timeout=60,
+    )

@@ -26,7 +26,8 @@ int64_t malloc_bytes(void);   /* How much of what malloc has given out is still 
 enum { STACK_BYTES = 8 << 20 };
 bool start_thread(Action *action, void *argument); /* With a stack of STACK_BYTES. */
 void sleep_millis(int millis);
-bool at_thread_exit(Action *action, void *argument); /* Call it with the GIL, and one action only. */
+/* Call this with the GIL, and with one action only. That may run on another thread, a little later. */
+bool at_thread_exit(Action *action, void *argument);
 void find_stack(uintptr_t *lowest, size_t *bytes);
 uintptr_t stack_pointer(void);
 /* While it shuts down, Python ends each thread that asks for the GIL by unwinding its stack. That

@@ -8,7 +8,7 @@ static void drop_thread_state(void *state) {
     if (!begin_arrival()) {
         return;
     }
-    /* By now the system may have cleared Python's own note of this thread's state. */
+    /* This may be another thread, or the system may have cleared Python's note of the state. */
     bool is_forgotten = PyGILState_GetThisThreadState() != state;
     PyGILState_STATE gil = PyGILState_Ensure();
     if (is_forgotten) {

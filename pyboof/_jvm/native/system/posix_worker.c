@@ -51,7 +51,8 @@ bool start_thread_without_signals(Action *action) {
 /* A fork of the JVM can keep the pipe open, so this looks at the parent too. */
 bool jvm_ends_within(int millis) {
     struct pollfd pipe = {.fd = worker.requests, .events = POLLHUP}; /* macOS reports it only if asked. */
-    return (poll(&pipe, 1, millis) > 0 && pipe.revents & POLLHUP) || getppid() != worker.parent;
+    sleep_millis(millis); /* On macOS a poll would not wait while the pipe holds bytes. */
+    return (poll(&pipe, 1, 0) > 0 && pipe.revents & POLLHUP) || getppid() != worker.parent;
 }
 
 void interrupt_main_thread(void) { pthread_kill(worker.main_thread, SIGINT); }

@@ -54,9 +54,28 @@ bool start_thread(Action *action, void *argument) {
 
 void sleep_millis(int millis) { Sleep((DWORD)millis); }
 
+static Action *exit_action;
+
+static DWORD WINAPI run_exit_action(void *argument) {
+    exit_action(argument);
+    return 0;
+}
+
+/* The system holds a lock here, which a thread that has the GIL may need. So the action gets a thread
+ * of its own. _beginthread would not do, since it takes the loader's lock. */
+static void WINAPI on_thread_exit(void *argument) {
+    HANDLE thread = CreateThread(NULL, STACK_BYTES, run_exit_action, argument, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+    if (thread != NULL) {
+        CloseHandle(thread);
+    }
+}
+
 bool at_thread_exit(Action *action, void *argument) {
     static DWORD key = FLS_OUT_OF_INDEXES;
-    key = key == FLS_OUT_OF_INDEXES ? FlsAlloc(action) : key;
+    if (key == FLS_OUT_OF_INDEXES) {
+        exit_action = action;
+        key = FlsAlloc(on_thread_exit);
+    }
     return key != FLS_OUT_OF_INDEXES && FlsSetValue(key, argument);
 }
 
