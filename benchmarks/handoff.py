@@ -75,7 +75,9 @@ def warm_calls() -> dict[str, Callable[[], object]]:
     image = jpype.JClass("boofcv.struct.image.InterleavedU8")(FRAME[1], FRAME[0], FRAME[2])
     kind = type(image)
     into, out_of = best_copies(4 * KIB)
+    is_null = jpype.JClass("java.util.Objects").isNull
     return {
+        "bare call": lambda: is_null(theirs),
         "copy in": into,
         "copy out": out_of,
         # Nothing is kept from one of these to the next, so each is a first hand-off.
@@ -111,6 +113,7 @@ def main() -> None:
     copy = min(m["copy in"], m["copy out"])
     report_ratio("Java to Python / JPype's best copy of 4 KiB", m["take"], copy, "<= 1")
     report_ratio("  timed singly, on tensors never shared", m["small"], copy, "<= 1.5")
+    report_ratio("  the one call through JPype that it needs", m["bare call"], copy)
     report_ratio("memcpy / Java to Python, 64 MiB", m["memcpy"], m["take large"], ">= 3000")
     report_ratio("  timed singly, on tensors never shared", m["memcpy"], m["large"], ">= 1500")
     report_ratio("Java to Python / that copy, with cold caches", m["cold"], m["cold copy"], "<= 1")

@@ -215,7 +215,13 @@ class Tensor(Operand):
 
         Unless the type is this tensor's own, the view has the "arrow" backend, wherever it lies.
         """
-        if (wanted := as_dtype(dtype)) == self.dtype:
+        wanted = as_dtype(dtype)
+        if not np.dtype(dtype).isnative:
+            raise TypeError(
+                f"a tensor has only native byte order, which {dtype!r} is not. To copy the values, "
+                f"use pyboof.tensor(t.to_numpy().view({dtype!r}))."
+            )
+        if wanted == self.dtype:
             return self[...]  # type: ignore[no-any-return]
         return wrap(ArrowStore(layout.retyped(self._store.array, wanted)), self._names)
 

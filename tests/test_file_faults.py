@@ -4,6 +4,8 @@ import io
 import os
 import struct
 import tempfile
+from datetime import UTC, datetime
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -222,3 +224,55 @@ def test_no_bit_of_a_header_makes_a_file_empty(stream):
                 )
             except ValueError:
                 continue
+
+
+def two_files(folder, *columns):
+    for index, values in enumerate(columns):
+        pq.write_table(pa.table({"c": values}), folder / f"{index}.parquet")
+    return folder
+
+
+NOON = datetime(2024, 1, 1, 12)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ([{"a": "x"}], [{"a": "y", "b": "more"}]),
+        ([[{"a": "x"}]], [[{"a": "y", "b": "more"}]]),
+        ([{"a": "x", "f": np.float32(1)}], [{"a": "y", "f": 0.1}]),
+        ([{"a": "x", "f": True}], [{"a": "y", "f": 5}]),
+        ([NOON.date()], [NOON]),
+        ([NOON], [5]),
+        ([NOON], [NOON.replace(tzinfo=UTC)]),
+    ],
+)
+def test_a_later_file_is_not_cut_down_to_the_first_ones_type(tmp_path, first, second):
+    with pytest.raises(ValueError, match="but in other files it is"):
+        pb.load(two_files(tmp_path, first, second), ["c"])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "value"),
+    [
+        ([{"a": "x", "b": "y"}], [{"a": "z"}], {"a": "z", "b": None}),
+        (["x"], pa.array(["y"], pa.large_string()).dictionary_encode(), "y"),
+        ([NOON], [NOON.date()], NOON.replace(hour=0)),
+        ([NOON], pa.array([NOON], pa.timestamp("ns")), NOON),
+    ],
+)
+def test_a_later_file_may_differ_in_ways_that_lose_nothing(tmp_path, first, second, value):
+    assert pb.load(two_files(tmp_path, first, second), ["c"])["c"][1].as_py() == value
+
+
+def test_a_hive_key_has_one_type_in_all_folders(tmp_path):
+    for key in ("a/k=abc", "b/k=007", "c/k=0xFFFFFFFF"):
+        (tmp_path / key).mkdir(parents=True)
+        two_files(tmp_path / key, [1])
+    assert pb.load([tmp_path / "a", tmp_path / "b"], ["k"])["k"].to_pylist() == ["abc", "007"]
+    assert pb.load(tmp_path / "c", ["k"])["k"].to_pylist() == ["0xFFFFFFFF"]
+
+
+def test_a_decimal_becomes_the_nearest_float(tmp_path):
+    prices = pa.array([Decimal(cents) / 100 for cents in range(500)], pa.decimal128(10, 2))
+    assert pb.load(two_files(tmp_path, prices)).tolist() == [cents / 100 for cents in range(500)]

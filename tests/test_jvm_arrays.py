@@ -137,6 +137,8 @@ def test_a_view_of_another_type(backend):
     for bad in (x.T, x[:, :3], x.reshape(4, 3)[:, :2]):
         with pytest.raises(ValueError, match=r"no view as float64.*copy\(\)"):
             bad.view("float64")
+    with pytest.raises(TypeError, match="native byte order"):
+        x.view(">f4")
 
 
 def test_an_ndarrays_method_is_pointed_to():
@@ -159,3 +161,13 @@ def test_a_view_does_not_warn_where_the_same_line_once_copied():
         apply(java("java.util.Objects").toString)
         apply(java("java.lang.StringBuilder")().append)  # It has an overload for char[].
         assert shares(apply(memoryview), x)
+
+
+def test_an_image_that_java_reads_in_two_ways_is_refused():
+    data = java("java.awt.image.DataBufferByte")(jpype.JByte[100], 60, 6)
+    raster = java("java.awt.image.Raster").createInterleavedRaster(
+        data, 5, 4, 15, 3, [2, 1, 0], None
+    )
+    colours = image_of("3BYTE_BGR").getColorModel()
+    with pytest.raises(ValueError, match="has an offset"):
+        pb.tensor(java("java.awt.image.BufferedImage")(colours, raster, False, None))

@@ -180,3 +180,50 @@ def test_a_frame_keeps_its_ids_its_categories_and_its_periods(tmp_path, suffix):
     assert read(path)["c"].to_pylist() == ["a", "b"]
     pb.save(path, {"month": (months := pd.Series(pd.period_range("2020-01", periods=2, freq="M")))})
     assert read(path).to_pandas()["month"].tolist() == months.tolist()
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "int64[pyarrow]"])
+@pytest.mark.parametrize("part", [pd.Series, pd.Index, pd.array, pd.unique])
+def test_pandas_keeps_its_nulls_outside_a_series(tmp_path, dtype, part):
+    ids = part(pd.Series([2**60 + 1, None], dtype=dtype))
+    pb.save(path := tmp_path / "ids.parquet", {"id": ids})
+    assert pq.read_table(path)["id"].to_pylist() == [2**60 + 1, None]
+    assert pb.tensor(ids, fill_null=0).tolist() == [2**60 + 1, 0]
+    for data in (ids, [ids, ids]):
+        with pytest.raises(ValueError, match="null"):
+            pb.tensor(data)
+
+
+def test_integers_beyond_int64_are_not_rounded(tmp_path):
+    pb.save(path := tmp_path / "ids.arrow", {"id": [2**63 + 1, 1]})
+    assert pb.load(path).tolist() == [2**63 + 1, 1]
+    with pytest.raises(OverflowError, match="no integer dtype"):
+        pb.tensor([2**63 + 1, -1])
+    assert pb.tensor([2**63, 0.5]).dtype == "float64"
+
+
+def test_text_in_a_polars_struct_reaches_parquet(tmp_path):
+    frame = pl.DataFrame({"i": range(3000)}).select(c=pl.struct("i", s=pl.col("i").cast(str)))
+    pb.save(path := tmp_path / "nested.parquet", frame)
+    assert pq.read_table(path).equals(pa.table(frame))
+
+
+def test_filtered_frames_are_told_about_their_index(tmp_path):
+    frame = pd.DataFrame({"x": range(5)})
+    with pytest.raises(ValueError, match="reset_index"):
+        pb.save(tmp_path / "x.parquet", iter([frame, frame[frame.x != 2]]))
+
+
+def test_a_duckdb_relation_is_streamed(tmp_path):
+    run_script(
+        """
+        import duckdb
+
+        def peak(rows):
+            pb.save(sys.argv[1], duckdb.sql(f"select range as a, range as b from range({rows})"))
+            return memory_mib("VmHWM")
+
+        assert -peak(3_000_000) + peak(20_000_000) < 120
+        """,
+        tmp_path / "rows.arrow",
+    )

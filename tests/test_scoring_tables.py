@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support import PYBOOF, run
 from support.onnx_cases import CASES, CLASSIFIER, NAMED, NEGATE, model, port
 
 from pyboof import _cli, nn
@@ -144,6 +145,7 @@ def test_csv_as_spreadsheets_save_it(text):
         (b"", "no header"),
         (CLEAN.replace("é", '"é').encode(), "row 2 has a quote that is never closed"),
         (CLEAN.replace("note", '"note').encode(), "row 1 has a quote that is never closed"),
+        (b'a,b,note\n1,2,"oops\n3,4,fine\n5,6,"ok"\n', "row 2 has a quote that is never closed"),
         ((CLEAN + " \n1,2,x,\n").encode(), "row 5, column 'b'"),
         (CLEAN.replace(",", ", ").encode(), "It has ' a', which differs in case or spaces"),
         (CLEAN.upper().encode(), "It has 'A', which differs"),
@@ -201,3 +203,24 @@ def test_csv_with_bools_and_an_index_that_csv_would_lose(capsys):
     frame.to_parquet("in.parquet")
     assert predict("negate.onnx", "in.parquet", "out.csv", "--columns", "a,b") == 0
     assert "OUTPUT will lack it" in capsys.readouterr().err
+
+
+def test_a_model_takes_a_frame_of_numbers_as_its_matrix():
+    negate = nn.Model("negate.onnx")
+    assert negate(pd.DataFrame({"a": [1.5], "b": [2]}))["y"].tolist() == [[-1.5, -2]]
+    with pytest.raises(ValueError, match="cannot hold 43211503"):
+        negate(pd.DataFrame({"a": [1.5], "b": [43211503]}))
+
+
+def test_lists_of_polars_text_may_have_null_rows():
+    ends = [[port(name, ("n", 2), onnx.TensorProto.STRING)] for name in "xy"]
+    copy = onnx.helper.make_node("Identity", ["x"], ["y"])
+    onnx.save(model(copy, inputs=ends[0], outputs=ends[1]), "text.onnx")
+    scored = nn.map_column(pl.DataFrame({"x": [["a", "b"], None]}), nn.Model("text.onnx"))
+    assert pa.table(scored)["y"].to_pylist() == [["a", "b"], None]
+
+
+def test_a_bad_csv_never_aborts_the_exit(repeats):
+    Path("in.csv").write_text("a,b\n1,2\n3\n")
+    for _ in range(repeats(100)):
+        run([*PYBOOF, "predict", "negate.onnx", "in.csv", "out.csv", "--columns", "a,b"], code=1)

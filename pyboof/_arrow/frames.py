@@ -7,9 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 
-def _is_a(data: Any, name: str) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(data, getattr(pandas, name))
+def _is_a(data: Any, name: str, library: str = "pandas") -> bool:
+    module = sys.modules.get(library)
+    return module is not None and isinstance(data, getattr(module, name))
+
+
+def is_frame(data: Any) -> bool:
+    """Whether this is a frame of pandas or polars, whose rows are all in memory."""
+    return _is_a(data, "DataFrame") or _is_a(data, "DataFrame", "polars")
 
 
 def _with_nans(series: Any, column: Any) -> Any:
@@ -33,6 +38,29 @@ def _table(frame: Any, **options: Any) -> Any:
 def has_own_type(data: Any) -> bool:
     """Whether this is a series of a type that NumPy lacks, such as periods or categories."""
     return _is_a(data, "Series") and not isinstance(data.dtype, np.dtype)
+
+
+def as_series(data: Any) -> Any:
+    """One of pandas' own arrays, or an index on one, as a series, and anything else as it is.
+
+    Only a series offers Arrow data. The others offer NumPy floats, with a NaN for each null.
+    """
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(data, pandas.Index | pandas.api.extensions.ExtensionArray):
+        return data
+    has_arrow_type = hasattr(data.dtype, "__from_arrow__") or data.dtype.name == "category"
+    return pandas.Series(data, copy=False) if has_arrow_type else data
+
+
+def hides_nulls(data: Any) -> bool:
+    """Whether this is a column of pandas' with nulls, which NumPy would not be told of."""
+    return has_own_type(series := as_series(data)) and bool(series.hasnans)
+
+
+def number_columns(data: Any) -> list[Any]:
+    """The series of a frame that has nothing but numbers, and none for anything else."""
+    is_numeric = _is_a(data, "DataFrame") and all(kind.kind in "biuf" for kind in data.dtypes)
+    return [series for _, series in data.items()] if is_numeric else []
 
 
 def keeping_nans(data: Any) -> Any:

@@ -117,6 +117,8 @@ class Primitive(Reader):
     def _read_valid(self, array: Any) -> Array:
         if pa.types.is_decimal(array.type):
             self.reading.copied = "its decimals had to be converted."
+            if self.dtype.kind == "f":  # Arrow's direct cast often misses the nearest float.
+                array = array.cast(pa.large_string())
             try:
                 array = array.cast(pa.from_numpy_dtype(self.dtype))
             except pa.ArrowInvalid:

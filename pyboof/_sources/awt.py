@@ -17,6 +17,7 @@ FromArray = Callable[[Any, bool], Source]
 # By the numbers of DataBuffer's types.
 _DTYPES = tuple(map(np.dtype, ("uint8", "uint16", "int16", "int32", "float32", "float64")))
 _BYTE_OF_MASK = {0xFF << 8 * byte: byte for byte in range(4)}  # The lowest byte comes first.
+_IGNORE_OFFSETS = ("sun.awt.image.ByteInterleavedRaster", "sun.awt.image.ShortInterleavedRaster")
 _REDRAW = "Draw it into a BufferedImage of TYPE_3BYTE_BGR or TYPE_4BYTE_ABGR"
 
 
@@ -28,6 +29,11 @@ def from_image(image: Any, from_array: FromArray, sharing_expected: bool) -> Sou
     space = colours.getColorSpace()
     if space.getType() not in (space.TYPE_RGB, space.TYPE_GRAY):
         raise TypeError(f"this image is neither gray nor red, green and blue. {_REDRAW}.")
+    if any(raster.getDataBuffer().getOffsets()) and type(raster).__name__ in _IGNORE_OFFSETS:
+        raise ValueError(
+            "this image's DataBuffer has an offset, which Java's getPixels counts and its getRGB "
+            "does not. Give the offset in the raster's band offsets instead."
+        )
     if (places := _places_of_bands(raster)) is None:
         array = _drawn(image, from_array)
     else:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pyboof._arrow import frames
 from pyboof._core.dtypes import DType
 from pyboof._core.store import Source
 from pyboof._sources import java, values
@@ -36,6 +37,8 @@ def find_source(
         return values.from_values(data, dtype)
     from pyboof._sources import arrow, dlpack  # Slow to import.
 
+    if frames.hides_nulls(data):
+        data = frames.as_series(data)
     if arrow.is_arrow(data) and not _is_shaped_for_numpy(data):
         return arrow.from_arrow(data, dtype, fill_null)
     if hasattr(data, "__dlpack__"):

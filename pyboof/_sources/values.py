@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pyboof._arrow import frames
 from pyboof._core.dtypes import CHECK_VALUE, Array, DType, is_narrow, needs_dtype
 from pyboof._core.store import Source
 from pyboof._exports import Exporter
@@ -85,6 +86,10 @@ def _without_views(data: Any, depth: int = 0) -> Any:
     elif isinstance(data, java.JavaObject) and not isinstance(data, SCALARS):
         if not java.is_list(data):
             return java.from_java(data, sharing_expected=False).store.array.copy()
+    elif frames.hides_nulls(data):
+        raise ValueError(
+            f"a tensor cannot hold the nulls of a {type(data).__name__}. Use fillna()."
+        )
     elif isinstance(data, (*SCALARS, range)) or not is_sequence(data):
         return data
     else:
@@ -110,6 +115,14 @@ def _array_of(data: Any, dtype: DType | None) -> Array:
     # Reading integers again, in their own type, keeps large ones exact and refuses overflow.
     if dtype is not None and dtype != array.dtype and dtype.kind in "iu":
         return np.array(data, dtype)
+    # NumPy makes floats of integers if only some of them need uint64.
+    may_be_rounded = dtype is None and array.dtype == np.float64 and (array >= 2.0**63).any()
+    if may_be_rounded and all(type(item) is int for item in np.array(data, object).flat):
+        return (
+            np.array(data, np.uint64)
+            if array.min() >= 0
+            else _cast_objects(np.array(data, object), None)
+        )
     return array
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from pyboof._arrow import frames
 from pyboof._jvm.jpype_internals import JavaArray, JavaObject
 from pyboof._jvm.native import _native
 from pyboof._tensor import Tensor
@@ -84,7 +85,7 @@ def _items(value: Any) -> list[Any] | None:
         return None
     if isinstance(value, Sequence | Set | ValuesView):
         return list(value)
-    if tensors.is_arrow(value):
+    if tensors.is_arrow(value := frames.as_series(value)):
         if not isinstance(getattr(value, "dtype", None), np.dtype):
             from pyboof._arrow import streams  # Slow to import.
 

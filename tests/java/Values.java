@@ -237,6 +237,8 @@ public final class Values extends Expect {
             same(Map.of("k", 1L, "v", 0L), EVAL.callAs(List.class, frame + ".set_index('k')").get(0));
             same(Map.of("v", 0L), EVAL.callAs(List.class, frame + ".set_index('k').rename_axis(None)").get(0));
         }
+        same(Map.of("ids", java.util.Arrays.asList((1L << 60) + 1, null)),
+                typed.groups("{'ids': pd.array([2**60 + 1, None], 'Int64')}"));
         typed.nothing("object()");
         for (String source : List.of("np.array(['a', 'b'])", "np.array(['a', 'b'], object)", "pd.Series(['a', 'b'])",
                 "pa.array(['a', 'b'])", "{'a': 1, 'b': 2}.keys()")) {

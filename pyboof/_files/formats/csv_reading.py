@@ -5,7 +5,9 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Collection, Iterator
+import time
+import weakref
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,8 @@ DELIMITERS = {".csv": ",", ".tsv": "\t"}
 
 _HEAD_BYTES = 1 << 20
 _SEARCHED_ROWS = 50
+_MOST_CELL_LENGTH = 2 << 20  # A row can lie in two of pyarrow's blocks.
+_RELEASE_SECONDS = 5
 _BLANK = ",; \t"
 _MISSING = ["", "NA", "N/A", "#N/A", "n/a", "NULL", "null", "None"]
 _NOT_UTF8 = 'it is not UTF-8 text. Save it again as "CSV UTF-8".'
@@ -38,11 +42,23 @@ def _rows(head: str, delimiter: str) -> Iterator[tuple[int, list[str], int]]:
         return  # A cell is longer than the csv module allows, and so is not part of a header.
 
 
+def _has_line_break(text: Any) -> bool:
+    whole = bytes(text)
+    return b"\n" in whole or b"\r" in whole
+
+
+def _await_release(handler: Callable[[], object]) -> None:
+    """One of pyarrow's threads drops the handler. If Python is exiting by then, that aborts."""
+    deadline = time.monotonic() + _RELEASE_SECONDS
+    while handler() is not None and time.monotonic() < deadline:
+        time.sleep(0.001)
+
+
 class CsvFile:
     """`wanted` are the columns that the caller expects, which tell the delimiter."""
 
     def __init__(self, path: str, wanted: Collection[str]) -> None:
-        self._file = pa.OSFile(path)
+        self._path, self._file, self._has_sound_quotes = path, pa.OSFile(path), False
         head = self._file.read(_HEAD_BYTES).decode("utf-8", "surrogateescape")
         text = head.removeprefix("\ufeff")
         choices = dict.fromkeys([delimiter_of(path) or ",", ",", ";", "\t"])
@@ -62,16 +78,26 @@ class CsvFile:
                 raise ValueError(f"its header is on row {number}. Delete the title rows above it.")
         self.schema = pa.schema([(name, pa.string()) for name in names])
         self._start = len(head[: len(head) - len(text) + end].encode())
-        self._require_closed(names[-1], self._header_row)
+        self._check_quotes(["".join(names).encode()])
 
-    def _require_closed(self, last_cell: str, row: int) -> None:
-        """A quote that is never closed makes one cell of the rest of the file, and no error."""
-        if not re.search(r"[\r\n]\s*\S", last_cell):
+    def _check_quotes(self, texts: Iterable[Any]) -> None:
+        """pyarrow makes one cell of the rows after a stray quote, and gives no error. So the
+        first cell with a line break has the whole file checked by a stricter reader."""
+        if self._has_sound_quotes or not any(map(_has_line_break, texts)):
             return
-        opened = ('"' + last_cell.replace('"', '""')).encode()
-        at = self._file.size() - len(opened)
-        if at >= 0 and self._file.read_at(len(opened), at) == opened:
-            raise ValueError(f"row {row} has a quote that is never closed. Close or delete it.")
+        row, usual_limit = 0, csv.field_size_limit(_MOST_CELL_LENGTH)
+        try:
+            with open(self._path, encoding="utf-8-sig", errors="replace", newline="") as text:
+                for _ in csv.reader(text, delimiter=self._delimiter, strict=True):
+                    row += 1
+        except csv.Error:
+            raise ValueError(
+                f"row {row + 1} has a quote that is never closed at the end of a cell. Close or "
+                "delete it."
+            ) from None
+        finally:
+            csv.field_size_limit(usual_limit)
+        self._has_sound_quotes = True
 
     def batches(self) -> Iterator[tuple[Any, Any]]:
         """The rows that are not empty, and their numbers as a spreadsheet shows them."""
@@ -87,6 +113,7 @@ class CsvFile:
             skipped.append(self._header_row + short.number)
             return "skip"
 
+        handler = weakref.ref(skip_if_blank)
         try:
             for batch in pyarrow.csv.open_csv(
                 self._file.get_stream(self._start, self._file.size() - self._start),
@@ -103,8 +130,7 @@ class CsvFile:
                 numbers = numbers[~np.isin(numbers, skipped)][: len(batch)]
                 row = numbers.max(initial=row - 1) + 1
                 skipped[:] = [number for number in skipped if number >= row]
-                if len(batch):
-                    self._require_closed(batch.columns[-1][-1].as_py(), row - 1)
+                self._check_quotes(column.buffers()[2] or b"" for column in batch.columns)
                 is_filled = _filled_rows(batch)
                 yield (
                     (batch, numbers)
@@ -113,6 +139,9 @@ class CsvFile:
                 )
         except pa.ArrowInvalid as error:
             raise ValueError(self._explained(str(error))) from None
+        finally:
+            del skip_if_blank
+            _await_release(handler)
 
     def _explained(self, message: str) -> str:
         if "invalid UTF8" in message or "\ufffd" in message:

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from pyboof._arrow import nesting
+from pyboof._arrow import kinds, nesting
 from pyboof._arrow.columns import Path
 from pyboof._files.formats import flatbuffers
 from pyboof._files.formats.table import Chunks, Table, chunks_of, size_of
@@ -50,19 +50,13 @@ def _with_times_of(written: Any, read: Any) -> Any:
         return written
     if written.id != read.id or written.num_fields != read.num_fields:
         return read
-    inner = [
-        read.field(i).with_type(_with_times_of(written.field(i).type, read.field(i).type))
-        for i in range(read.num_fields)
-    ]
-    if types.is_struct(read):
-        return pa.struct(inner)
-    if types.is_map(read):
-        return pa.map_(*inner[0].type, read.keys_sorted)
-    if types.is_fixed_size_list(read):
-        return pa.list_(inner[0], read.list_size)
-    if types.is_list(read) or types.is_large_list(read):
-        return (pa.list_ if types.is_list(read) else pa.large_list)(inner[0])
-    return read  # pyarrow cannot cast the rest, such as list views.
+    inner = map(_with_times_of, kinds.inner(written), kinds.inner(read))
+    return kinds.with_inner(read, list(inner))
+
+
+def _writable(field: Any) -> Any:
+    """pyarrow can write only the first 1,024 views inside a struct."""
+    return field.with_type(kinds.without_views(field.type)) if field.type.num_fields else field
 
 
 def _inner(outer: Any, name: str) -> Any:
@@ -113,11 +107,11 @@ class Parquet(Table):
 
     def _read(self, file: Any, groups: range, paths: Sequence[Path]) -> Iterator[Chunks]:
         names = list(dict.fromkeys(map(".".join, paths)))
-        kinds = [functools.reduce(_inner, path, self.schema) for path in paths]
+        wanted = [functools.reduce(_inner, path, self.schema) for path in paths]
         for group in groups:
             rows, declared = 0, self._groups[group].num_rows
             for batch in file.iter_batches(self._batch_rows, [group], names, use_threads=False):
-                chunks = list(map(_in_type, chunks_of(batch, paths), kinds))
+                chunks = list(map(_in_type, chunks_of(batch, paths), wanted))
                 rows += len(batch)
                 # The stored size says little about the unpacked one, so the rows are measured.
                 fitting = _BATCH_BYTES * len(batch) // max(sum(map(size_of, chunks)), 1)
@@ -161,7 +155,10 @@ def write(file: BinaryIO, schema: Any, batches: Iterable[Any], codec: str) -> No
         "write_statistics": [field.name for field in scalars],
         "write_page_checksum": True,
     }
-    with pq.ParquetWriter(file, schema, **options) as out:
+    writable = pa.schema(map(_writable, schema), schema.metadata)
+    with pq.ParquetWriter(file, writable, **options) as out:
+        if writable != schema:  # Parquet stores both alike, and readers go by this note.
+            out.add_key_value_metadata({"ARROW:schema": base64.b64encode(schema.serialize())})
         for table in _grouped(batches):
             for field in schema:
                 if table.num_rows and 0 in getattr(field.type, "shape", ()):
@@ -170,4 +167,5 @@ def write(file: BinaryIO, schema: Any, batches: Iterable[Any], codec: str) -> No
                         "which pyarrow writes to Parquet but cannot read back. Save it as .arrow."
                     )
             groups = max(table.nbytes // _GROUP_BYTES, 1)
-            out.write_table(table, max(-(-table.num_rows // groups), 1))
+            stored = table if writable == schema else table.cast(writable)
+            out.write_table(stored, max(-(-table.num_rows // groups), 1))

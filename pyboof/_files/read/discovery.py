@@ -7,12 +7,20 @@ from collections.abc import Iterable
 from typing import Any
 
 from pyboof._files import paths
+from pyboof._files.read import partitions
 from pyboof._files.read.folders import Folder, entry_at, identity_of
 from pyboof._files.read.part import Part
 
 
 def find(source: Any) -> list[Part]:
     """At least one file, and none twice."""
+    parts = _in(source)
+    for part, keys in zip(parts, partitions.typed([p.key_texts for p in parts]), strict=True):
+        part.keys = keys
+    return parts
+
+
+def _in(source: Any) -> list[Part]:
     if isinstance(source, str | bytes | os.PathLike):
         return _at(paths.path_name(source))
     if hasattr(source, "read"):
@@ -24,7 +32,7 @@ def find(source: Any) -> list[Part]:
         )
     found: dict[Any, Part] = {}
     for item in source:
-        for part in find(item):
+        for part in _in(item):
             found.setdefault(id(part.file) if part.file is not None else identity_of(part), part)
     if not found:
         raise ValueError("the list of files is empty. Give it at least one.")

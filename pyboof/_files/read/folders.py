@@ -80,8 +80,8 @@ class Folder:
         if not found:
             raise ValueError(f"the folder {self._root.name} has no data files.")
         below = [posixpath.dirname(part.path[len(self._base) :]) for part in found]
-        for part, keys in zip(found, partitions.keys_of(below), strict=True):
-            part.keys = keys
+        for part, texts in zip(found, partitions.texts_of(below), strict=True):
+            part.key_texts = texts
         return found
 
     def _part(self, path: str) -> Part:

@@ -1,5 +1,6 @@
 """Turns one column's pieces, which may come from many files, into one tensor or Arrow array."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyboof import _stores
-from pyboof._arrow import columns, export
+from pyboof._arrow import columns, export, kinds
 from pyboof._core import memory
 from pyboof._core.dtypes import Array, DType, as_dtype
 from pyboof._core.store import Names
@@ -136,14 +137,14 @@ def as_arrow(piece: Piece, index: int, kind: Any) -> Any:
         return chunk
     if pa.types.is_null(chunk.type):
         return pa.nulls(len(chunk), kind)
-    try:
-        return chunk.cast(kind)
-    except pa.ArrowException:
-        name = piece.origin.fields[index].name
-        raise errors.Unreadable(
-            f"cannot read {piece.origin.part.name}: its column {name!r:.80} is "
-            f"{chunk.type!s:.200}, but in other files it is {kind!s:.200}."
-        ) from None
+    if not kinds.is_lossy(chunk.type, kind):
+        with contextlib.suppress(pa.ArrowException):
+            return chunk.cast(kind)
+    name = piece.origin.fields[index].name
+    raise errors.Unreadable(
+        f"cannot read {piece.origin.part.name}: its column {name!r:.80} is {chunk.type!s:.200}, "
+        f"but in other files it is {kind!s:.200}. Give it one type in all, or read them apart."
+    )
 
 
 def join_arrow(chunks: Sequence[Any], kind: Any) -> Any:

@@ -23,8 +23,10 @@ class Part:
     """An open file, in place of the file system and the path."""
     folder: str | None = None
     """The name of the folder that the caller gave, if the file was found in one."""
+    key_texts: dict[str, str | None] = field(default_factory=dict)
+    """What its Hive partition gives to every row, as the folders' names spell it."""
     keys: dict[str, Any] = field(default_factory=dict)
-    """The Arrow scalars that its Hive partition gives to every row."""
+    """The same as Arrow scalars."""
 
     @property
     def is_local(self) -> bool:

@@ -15,17 +15,26 @@ def _named_in(folders: str) -> dict[str, str | None]:
 
 
 def _typed(texts: list[str | None]) -> Any:
-    """As pyarrow has them: int32 if all are such numbers, and otherwise text."""
+    """int32 if all are such numbers, and otherwise text."""
     values = pa.array(texts, pa.string())
+    # pyarrow would read hexadecimal, and 0xFFFFFFFF as -1.
+    if values.null_count == len(values) or any("x" in text.lower() for text in texts if text):
+        return values
     try:
-        return values.cast(pa.int32()) if values.null_count < len(values) else values
+        return values.cast(pa.int32())
     except pa.ArrowInvalid:
         return values
 
 
-def keys_of(folders: Sequence[str]) -> list[dict[str, Any]]:
-    """For the path of each file's folder, an Arrow scalar for every key that any path has."""
+def texts_of(folders: Sequence[str]) -> list[dict[str, str | None]]:
+    """For the path of each file's folder, the text of every key that any path has."""
     named = list(map(_named_in, folders))
-    keys = dict.fromkeys(key for own in named for key in own)
+    nulls = dict.fromkeys(key for own in named for key in own)
+    return [nulls | own for own in named]
+
+
+def typed(named: Sequence[dict[str, str | None]]) -> list[dict[str, Any]]:
+    """The same keys as Arrow scalars. Each has one type in all the files."""
+    keys = {key for own in named for key in own}
     columns = {key: _typed([own.get(key) for own in named]) for key in keys}
-    return [{key: columns[key][row] for key in keys} for row in range(len(named))]
+    return [{key: columns[key][row] for key in own} for row, own in enumerate(named)]

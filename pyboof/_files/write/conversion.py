@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import cdata, columns, export, frames, metadata, streams
+from pyboof._arrow import cdata, columns, export, frames, kinds, metadata, streams
 from pyboof._core.dtypes import Array
 from pyboof._create import tensor
 from pyboof._files.formats.arrays import LONE_NAME, as_arrow
@@ -19,19 +19,15 @@ Batch = Any
 """A `pyarrow.RecordBatch`, or a dict whose values are tensors and Arrow arrays."""
 
 _TABLES = (Mapping, pa.Table, pa.RecordBatch)
-_IN_PLACE_OF_VIEWS = {
-    pa.string_view().id: pa.large_string(),
-    pa.binary_view().id: pa.large_binary(),
-}
+_INDEX_ADVICE = (
+    " That is the index of a frame whose rows were filtered. Call reset_index(drop=True) on each "
+    "frame, or keep the index by naming it with rename_axis."
+)
 
 
 def frame_as_table(data: Any) -> Any:
     """A frame has all of its rows at hand, so unlike a stream it can keep its categories."""
-    is_frame = (
-        isinstance(data, Sized) and hasattr(data, "columns") and not isinstance(data, _TABLES)
-    )
-    reader = streams.batches_of(data) if is_frame else None
-    return data if reader is None else reader.read_all()
+    return streams.batches_of(data).read_all() if frames.is_frame(data) else data
 
 
 def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
@@ -84,9 +80,10 @@ def _chained(items: Iterable[Any]) -> Iterator[Batch]:
         for batch in batches_in(item)[0]:
             names = names_of(batch)
             if sorted(names) != sorted(expected := expected or names):
+                is_index = "__index_level_0__" in set(names) ^ set(expected)
                 raise ValueError(
                     f"a batch has the columns {columns.listed(names)}, but earlier ones have "
-                    f"{columns.listed(expected)}."
+                    f"{columns.listed(expected)}.{_INDEX_ADVICE if is_index else ''}"
                 )
             yield batch
     if expected is None:
@@ -104,7 +101,7 @@ def _named(data: Mapping[Any, Any]) -> dict[str, Any]:
 
 def _column(values: Any) -> Any:
     """A tensor, or an Arrow array for what no tensor would keep as it is."""
-    if frames.has_own_type(values):
+    if frames.has_own_type(values := frames.as_series(values)):
         values = pa.chunked_array(values)
     if isinstance(values, pa.ChunkedArray | pa.Array):
         if columns.is_meant_as_tensor(pa.field("", values.type)):
@@ -173,7 +170,7 @@ def _storable(field: Any, dictionaries: bool) -> Any:
     """The field with no dictionaries, or else with none of views, which pyarrow cannot unpack."""
     kind = field.type
     if pa.types.is_dictionary(kind):
-        values = _IN_PLACE_OF_VIEWS.get(kind.value_type.id, kind.value_type)
+        values = kinds.without_views(kind.value_type)
         kind = pa.dictionary(kind.index_type, values, kind.ordered) if dictionaries else values
     elif pa.types.is_struct(kind):
         kind = pa.struct(_storable(inner, dictionaries) for inner in kind)

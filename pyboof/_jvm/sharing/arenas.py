@@ -26,6 +26,6 @@ def kept_open(segment: Any) -> _native.Held:
 
 def kept_open_under(buffer: Any) -> _native.Held | None:
     """The same for a direct buffer, which may be a view of a segment."""
-    if jpype.getJVMVersion()[0] < 22:
+    if jpype.getJVMVersion()[0] < 21:
         return None
     return kept_open(jpype.JClass("java.lang.foreign.MemorySegment").ofBuffer(buffer))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from pyboof._arrow import frames
 from pyboof._core.dtypes import DTYPES, Array, DType
 from pyboof._sources import find_source
 from pyboof._tensor import Tensor
@@ -53,6 +54,8 @@ class Port(NamedTuple):
             return text if text.ndim > 1 else unflattened(text, self.shape)
         if isinstance(value, Tensor):
             array = value._store.array
+        elif len(self.shape or ()) == 2 and (features := frames.number_columns(value)):
+            array = np.stack([self.taken(feature) for feature in features], axis=1)
         else:
             array = find_source(value, self.dtype if self.dtype.kind == "f" else None).store.array
         return np.require(cast(array, self.dtype), None, ["C_CONTIGUOUS", "ALIGNED"])

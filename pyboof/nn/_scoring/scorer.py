@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import columns, export
+from pyboof._arrow import columns, export, kinds
 from pyboof._core.dtypes import Array
 from pyboof.nn._onnx.ports import TEXT, Port
 from pyboof.nn._onnx.rows import Feed
@@ -156,7 +156,5 @@ class Scorer:
 
 
 def _filtered(array: Any, valid: Array) -> Any:
-    # pyarrow cannot filter views of text, which polars gives.
-    return (array.cast(pa.large_string()) if array.type == pa.string_view() else array).filter(
-        valid
-    )
+    plain = kinds.without_views(array.type)
+    return (array if plain == array.type else array.cast(plain)).filter(valid)

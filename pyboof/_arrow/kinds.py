@@ -1,0 +1,64 @@
+"""Compares and rebuilds Arrow's types, however deeply they nest."""
+
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import types
+
+_IN_PLACE_OF_VIEWS = {
+    pa.string_view().id: pa.large_string(),
+    pa.binary_view().id: pa.large_binary(),
+}
+_TEXT = (pa.string(), pa.large_string(), pa.string_view())
+
+
+def inner(kind: Any) -> list[Any]:
+    return [kind.field(i).type for i in range(kind.num_fields)]
+
+
+def with_inner(outer: Any, kinds: list[Any]) -> Any:
+    """A nested type with other types inside it."""
+    fields = [outer.field(i).with_type(kind) for i, kind in enumerate(kinds)]
+    if types.is_struct(outer):
+        return pa.struct(fields)
+    if types.is_map(outer):
+        return pa.map_(*fields[0].type, outer.keys_sorted)
+    if types.is_fixed_size_list(outer):
+        return pa.list_(fields[0], outer.list_size)
+    if types.is_list(outer) or types.is_large_list(outer):
+        return (pa.list_ if types.is_list(outer) else pa.large_list)(fields[0])
+    return outer  # pyarrow cannot cast the rest, such as list views.
+
+
+def without_views(kind: Any) -> Any:
+    """polars gives its text and bytes as views, which much of pyarrow cannot work on."""
+    if kind.id in _IN_PLACE_OF_VIEWS:
+        return _IN_PLACE_OF_VIEWS[kind.id]
+    return with_inner(kind, list(map(without_views, inner(kind))))
+
+
+def _meaning(kind: Any) -> str:
+    if types.is_timestamp(kind):
+        return "instant" if kind.tz else "date and time"
+    for name in ("date", "time", "duration", "boolean"):
+        if getattr(types, f"is_{name}")(kind):
+            return name
+    return "other"
+
+
+def is_lossy(found: Any, wanted: Any) -> bool:
+    """Whether pyarrow's cast, though called safe, might drop or change something with no error."""
+    found, wanted = (k.value_type if types.is_dictionary(k) else k for k in (found, wanted))
+    if types.is_null(found) or found in _TEXT or wanted in _TEXT:
+        return False
+    if types.is_struct(found) and types.is_struct(wanted):
+        fields = {field.name: field.type for field in wanted}
+        return any(f.name not in fields or is_lossy(f.type, fields[f.name]) for f in found)
+    if types.is_map(found) and types.is_map(wanted):  # Writers differ in what they call the parts.
+        return any(map(is_lossy, inner(*inner(found)), inner(*inner(wanted))))
+    if found.num_fields:
+        return any(map(is_lossy, inner(found), inner(wanted)))
+    if types.is_floating(wanted) and not types.is_integer(found):
+        return not types.is_floating(found) or wanted.bit_width < found.bit_width
+    before, after = _meaning(found), _meaning(wanted)
+    return before != after and (before, after) != ("date", "date and time")
