@@ -257,3 +257,14 @@ def test_other_libraries_take_javas_tables_as_they_are(root, tmp_path):
     with reader_on(pa.table({"x": [4, 5]})) as reader:
         assert pb.load(reader) == pb.load(tmp_path / "x.parquet") == pb.tensor([4, 5])
     gc.collect()
+
+
+def test_an_interrupted_thread_can_pass_and_read_tables():
+    thread, table = java("java.lang.Thread"), pa.table({"x": [1, 2]})
+    reader = reader_on(table)
+    thread.currentThread().interrupt()
+    try:
+        result = passed(reader).read_all()
+    finally:
+        assert thread.interrupted()
+    assert result == table

@@ -73,6 +73,15 @@ def test_workers(command, tmp_path, method, count):
     passes(command(method, count), tmp_path, PYTHONDONTWRITEBYTECODE="")
 
 
+@pytest.mark.parametrize(
+    "method",
+    ["aFullHeapCostsNoWorker", "aReaderStaysFailedAfterAnError", "aResultThatFailsLeavesNoFiles"],
+)
+def test_running_out_of_memory(command, tmp_path, method):
+    limits = ["-Xmx48m", "-XX:MaxDirectMemorySize=8m", "--add-opens=java.base/java.nio=ALL-UNNAMED"]
+    passes(command(method, 1, *limits), tmp_path, timeout=60)
+
+
 def test_the_jvm_loads_nothing_native_and_gets_pythons_output(command, tmp_path):
     said = passes(command("isolation", 1, release=25), tmp_path).stderr
     assert said == "printed \0 and more\n" + "x" * 200_000 + "\n"

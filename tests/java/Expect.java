@@ -10,10 +10,10 @@ abstract class Expect {
         }
     }
 
-    static void refused(Class<? extends Exception> type, Runnable action, String... naming) {
+    static void refused(Class<? extends Throwable> type, Runnable action, String... naming) {
         try {
             action.run();
-        } catch (RuntimeException error) {
+        } catch (RuntimeException | OutOfMemoryError error) {
             if (type.isInstance(error) && Arrays.stream(naming).allMatch(error.getMessage()::contains)) {
                 return;
             }

@@ -1,6 +1,8 @@
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
@@ -35,6 +37,11 @@ public final class Workers extends Expect {
     private static final ExecutorService THREADS = Executors.newCachedThreadPool();
     private static PythonWorkers pool;
     private static Python module;
+    private static volatile Object hog;
+
+    private interface Runner {
+        List<byte[]> run(String source);
+    }
 
     private Workers() {
     }
@@ -127,6 +134,67 @@ public final class Workers extends Expect {
         for (int i = 0; i < 150; i++) {
             make.call(20 << 20);
             same(true, (Long) call("run", "len(alive)") < 60);
+        }
+    }
+
+    static void aFullHeapCostsNoWorker() throws Exception {
+        Python sleep = pool.function("time:sleep");
+        sleep.call(0);
+        Future<Object> call = held("begun", 2);
+        try {
+            for (int bytes = 1 << 18; bytes > 0; bytes /= 8) {
+                fillHeap(bytes);
+            }
+            while (!call.isDone()) {
+                Thread.sleep(10);
+            }
+        } finally {
+            hog = null;
+        }
+        sleep.call(0);
+    }
+
+    private static void fillHeap(int bytes) {
+        try {
+            while (true) {
+                hog = new Object[] {hog, new byte[bytes]};
+            }
+        } catch (OutOfMemoryError full) {
+            return;
+        }
+    }
+
+    static void aReaderStaysFailedAfterAnError() throws IOException {
+        String source = "pa.table({'x': pa.chunked_array([[1], range(2000), [2]])}).to_reader()";
+        try (ArrowReader reader = module.attribute("run").callAs(ArrowReader.class, source)) {
+            same(true, reader.loadNextBatch());
+            List<ByteBuffer> buffers = new ArrayList<>();
+            for (int bytes : new int[] {1 << 16, 64}) {
+                refused(OutOfMemoryError.class, () -> {
+                    while (true) {
+                        buffers.add(ByteBuffer.allocateDirect(bytes));
+                    }
+                });
+            }
+            refused(OutOfMemoryError.class, () -> hasBatch(reader));
+            buffers.clear();
+            refused(OutOfMemoryError.class, () -> hasBatch(reader));
+        }
+    }
+
+    private static boolean hasBatch(ArrowReader reader) {
+        try {
+            return reader.loadNextBatch();
+        } catch (IOException error) {
+            throw new UncheckedIOException(error);
+        }
+    }
+
+    static void aResultThatFailsLeavesNoFiles() throws IOException {
+        String source = "[np.zeros(80 << 20, 'i1')] + [np.zeros(1 << 16, 'i1')] * 3";
+        refused(OutOfMemoryError.class, () -> module.as(Runner.class).run(source));
+        try (Stream<Path> all = Files.walk(SHARED)) {
+            same(List.of(), all.filter(file -> file.getFileName().toString().startsWith("result-")).toList());
         }
     }
 

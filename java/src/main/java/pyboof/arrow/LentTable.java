@@ -1,6 +1,8 @@
 package pyboof.arrow;
 
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -12,6 +14,8 @@ import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.ipc.message.IpcOption;
+import org.apache.arrow.vector.ipc.message.MessageSerializer;
 import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -51,7 +55,11 @@ final class LentTable implements Tables.Source {
         DictionaryProvider dictionaries = reader == null ? new DictionaryProvider.MapDictionaryProvider() : reader;
         List<Field> written = fields.stream()
                 .map(field -> DictionaryUtility.toMessageFormat(field, dictionaries, new HashSet<>())).toList();
-        return new Schema(written, root.getSchema().getCustomMetadata()).serializeAsMessage();
+        // Schema.serializeAsMessage writes to a channel, which an interrupt would close.
+        Schema schema = new Schema(written, root.getSchema().getCustomMetadata());
+        ByteBuffer message = MessageSerializer.serializeMetadata(schema, IpcOption.DEFAULT);
+        return ByteBuffer.allocate(PythonReader.PREFIX_BYTES + message.remaining()).order(ByteOrder.LITTLE_ENDIAN)
+                .putInt(MessageSerializer.IPC_CONTINUATION_TOKEN).putInt(message.remaining()).put(message).array();
     }
 
     @Override

@@ -6,7 +6,7 @@ import java.util.concurrent.locks.ReentrantLock;
 /** Has the loads of one stream take turns with its end. After a failure all fail, so that none seems to be the end. */
 final class Loads {
     private final ReentrantLock lock = new ReentrantLock();
-    private Exception failure;
+    private Throwable failure;
 
     interface Step<T> {
         T run() throws IOException;
@@ -18,11 +18,14 @@ final class Loads {
             if (failure instanceof RuntimeException unchecked) {
                 throw unchecked;
             }
+            if (failure instanceof Error error) {
+                throw error;
+            }
             if (failure instanceof IOException checked) {
                 throw checked;
             }
             return load.run();
-        } catch (IOException | RuntimeException error) {
+        } catch (IOException | RuntimeException | Error error) {
             failure = error;
             throw error;
         } finally {

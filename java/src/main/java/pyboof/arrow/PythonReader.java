@@ -1,19 +1,18 @@
 package pyboof.arrow;
 
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.nio.channels.Channels;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.PrimitiveIterator;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.arrow.flatbuf.Message;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.ForeignAllocation;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.ipc.ReadChannel;
 import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
 import org.apache.arrow.vector.ipc.message.MessageSerializer;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
@@ -22,6 +21,9 @@ import pyboof.Python;
 
 /** Reads a Stream from pyboof/_values/tables.py, batch by batch, on Python's own buffers. */
 final class PythonReader extends ArrowReader {
+    /** A marker and a length come before each message. */
+    static final int PREFIX_BYTES = 2 * Integer.BYTES;
+
     private final Stream stream;
     private final Loads loads = new Loads();
     private long bytesRead;
@@ -75,10 +77,11 @@ final class PythonReader extends ArrowReader {
         this.stream = stream.as(Stream.class);
     }
 
+    /** Not through a channel, which an interrupt would close. */
     @Override
-    protected Schema readSchema() throws IOException {
-        var message = Channels.newChannel(new ByteArrayInputStream(stream.schema()));
-        return MessageSerializer.deserializeSchema(new ReadChannel(message));
+    protected Schema readSchema() {
+        ByteBuffer message = ByteBuffer.wrap(stream.schema()).position(PREFIX_BYTES);
+        return MessageSerializer.deserializeSchema(Message.getRootAsMessage(message));
     }
 
     @Override

@@ -12,6 +12,9 @@ import pyboof.internal.values.Decoder;
 
 /** One call to a worker, from the wait for one to the result. */
 final class Call {
+    /** No constant, since Java would make that at its first use, when the heap is full. */
+    private static final String REPLY_LOST = "was killed, since Java could not take its reply".intern();
+
     private final Pool pool;
     private final Remote callee;
     private final Request request;
@@ -118,9 +121,12 @@ final class Call {
         } catch (IOException closed) {
             worker.awaitEnd();
         } finally {
-            stopper.finish();
-            if (reply == null) { // As after an OutOfMemoryError. The rest of the reply would be taken for the next.
-                worker.kill("was killed, since Java could not take its reply");
+            try {
+                stopper.finish();
+            } finally {
+                if (reply == null) { // As after an OutOfMemoryError. The rest of the reply would be taken for the next.
+                    worker.kill(REPLY_LOST);
+                }
             }
         }
         String obituary = worker.obituary(printed);
@@ -137,7 +143,7 @@ final class Call {
         boolean wasInterrupted = Thread.interrupted(); // An interrupted thread cannot map a file.
         try {
             Results results = new Results(pool, worker, request.originals());
-            Object[] sides = ((List<?>) news.get(0)).stream().map(results::side).toArray();
+            Object[] sides = results.sides((List<?>) news.get(0));
             if (news.get(2) instanceof Long allocated) {
                 worker.holdings.report(allocated);
             }

@@ -74,22 +74,31 @@ final class Keeper {
     }
 
     private void run() {
-        for (long pause = 0; !isRetired;) {
+        for (long pause = 0; !isRetired || worker != null;) {
             for (long end = System.nanoTime() + pause; !isRetired && end - System.nanoTime() > 0;) {
                 park(end - System.nanoTime());
             }
             boolean wasOfUse = false;
             try {
+                endWorker(); // A full heap may have kept the last one from being ended.
                 wasOfUse = !isRetired && keepOne();
             } catch (IOException | RuntimeException | OutOfMemoryError failure) {
-                String reason = failure instanceof FileSystemException ? failure.toString() : failure.getMessage() + "";
-                if (!firstStart.complete(reason)) {
-                    pool.lineup.failToStart(reason);
-                }
+                report(failure);
             }
             pause = wasOfUse ? 0 : Math.min(Math.max(2 * pause, SHORTEST_PAUSE_NANOS), LONGEST_PAUSE_NANOS);
         }
         firstStart.complete("the workers were closed.");
+    }
+
+    private void report(Throwable failure) {
+        try {
+            String reason = failure instanceof FileSystemException ? failure.toString() : failure.getMessage() + "";
+            if (!firstStart.complete(reason)) {
+                pool.lineup.failToStart(reason);
+            }
+        } catch (OutOfMemoryError full) {
+            park(SHORTEST_PAUSE_NANOS); // The next attempt will be reported.
+        }
     }
 
     private static void park(long nanos) {
@@ -119,8 +128,18 @@ final class Keeper {
             serve();
             return worker.calls() > ownCalls || System.nanoTime() - start > LOOK_NANOS;
         } finally {
+            endWorker();
+        }
+    }
+
+    private void endWorker() {
+        if (worker != null) {
             pool.lineup.remove(worker);
-            worker.end();
+            try {
+                worker.end();
+            } catch (RuntimeException failure) {
+                warn("a worker could not be ended in full.", failure);
+            }
             worker = null;
         }
     }
@@ -138,15 +157,26 @@ final class Keeper {
     }
 
     private void serve() {
+        for (awaitChores(); !worker.isRetired && worker.isAlive(); awaitChores()) {
+            doChores();
+            pool.lineup.give(worker);
+            if (worker.isStray) {
+                park(LOOK_NANOS);
+            }
+        }
+    }
+
+    /** Until this thread has the worker. A call may have it meanwhile, so a full heap must not end the wait. */
+    private void awaitChores() {
         while (true) {
-            if (!pool.lineup.takeForChores(worker)) {
+            try {
+                if (pool.lineup.takeForChores(worker)) {
+                    return;
+                }
                 park(LOOK_NANOS);
                 dropSpareMemory(SPARE_NANOS);
-            } else if (worker.isRetired || !worker.isAlive()) {
-                return;
-            } else {
-                doChores();
-                pool.lineup.give(worker);
+            } catch (OutOfMemoryError full) {
+                park(LOOK_NANOS);
             }
         }
     }
@@ -200,7 +230,7 @@ final class Keeper {
         }
     }
 
-    private static void warn(String what, PythonException failure) {
+    private static void warn(String what, RuntimeException failure) {
         System.getLogger("pyboof").log(System.Logger.Level.WARNING, what, failure);
     }
 }

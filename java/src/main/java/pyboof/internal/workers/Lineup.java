@@ -107,6 +107,15 @@ final class Lineup {
     }
 
     void give(Worker worker) {
+        try {
+            handOn(worker);
+        } catch (OutOfMemoryError full) {
+            worker.isStray = true;
+        }
+    }
+
+    /** If this runs out of memory, it has changed nothing. */
+    private void handOn(Worker worker) {
         lock.lock();
         try {
             for (Waiter waiter : waiters) {
@@ -117,10 +126,10 @@ final class Lineup {
                     return;
                 }
             }
-            idle.addFirst(worker);
             if (hasChores(worker)) {
                 worker.wakeKeeper.run();
             }
+            idle.addFirst(worker);
         } finally {
             lock.unlock();
         }
@@ -131,8 +140,12 @@ final class Lineup {
                 || !worker.isAlive();
     }
 
-    /** For a worker's keeper. False unless the worker was idle, and needs something done. */
+    /** For a worker's keeper. False unless nobody had the worker, and it needs something done. */
     boolean takeForChores(Worker worker) {
+        if (worker.isStray) {
+            worker.isStray = false;
+            return true;
+        }
         lock.lock();
         try {
             return hasChores(worker) && idle.remove(worker);

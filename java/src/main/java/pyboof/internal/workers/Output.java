@@ -35,7 +35,7 @@ final class Output {
         in = process.getErrorStream();
         thread = Threads.daemon("pyboof worker " + process.pid() + " output", () -> {
             try (in) {
-                pump();
+                pumpDespiteFullHeap();
             } catch (IOException error) {
                 throw new UncheckedIOException(error);
             } finally {
@@ -43,6 +43,18 @@ final class Output {
             }
         });
         thread.start();
+    }
+
+    /** If this thread ended, every print in the worker would fail. */
+    private void pumpDespiteFullHeap() throws IOException {
+        while (true) {
+            try {
+                pump();
+                return;
+            } catch (OutOfMemoryError full) {
+                LockSupport.parkNanos(CATCH_UP_NANOS);
+            }
+        }
     }
 
     private void pump() throws IOException {

@@ -26,7 +26,27 @@ import pyboof.internal.values.Tables;
  * @param originals the Java objects that became the call's sides
  */
 record Results(Pool pool, Worker worker, Object[] originals) {
-    Object side(Object described) {
+    /** It goes on after a failure, since only making a side frees the file or object behind it. */
+    Object[] sides(List<?> described) {
+        Object[] sides = new Object[described.size()];
+        Throwable failure = null;
+        for (int i = 0; i < sides.length; i++) {
+            try {
+                sides[i] = side(described.get(i));
+            } catch (RuntimeException | OutOfMemoryError error) {
+                failure = failure == null ? error : failure;
+            }
+        }
+        if (failure instanceof OutOfMemoryError full) {
+            throw full;
+        }
+        if (failure != null) {
+            throw (RuntimeException) failure;
+        }
+        return sides;
+    }
+
+    private Object side(Object described) {
         List<?> parts = (List<?>) described;
         return switch ((String) parts.get(0)) {
             case "argument" -> originals[Math.toIntExact((Long) parts.get(1))];

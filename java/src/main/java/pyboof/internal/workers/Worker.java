@@ -36,6 +36,8 @@ final class Worker {
     volatile int imported;
     /** It is to serve those that wait for it, and then exit. */
     volatile boolean isRetired;
+    /** Nobody has it, and the heap was too full to line it up again. Its keeper will. */
+    volatile boolean isStray;
 
     private final String executable;
     private final Process process;
@@ -84,8 +86,8 @@ final class Worker {
 
     /** Kills the processes that it has started too. Through handles, since Process would close the pipes. */
     void kill(String reason) {
-        if (isAlive()) {
-            killedBecause = reason;
+        if (process.isAlive()) { // A full heap may have cut an earlier kill short.
+            killedBecause = killedBecause == null ? reason : killedBecause;
             List<ProcessHandle> descendants = process.descendants().toList();
             process.toHandle().destroyForcibly();
             descendants.forEach(ProcessHandle::destroyForcibly);
