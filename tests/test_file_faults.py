@@ -14,7 +14,13 @@ import pyarrow.parquet as pq
 import pytest
 from support import assert_same, run_script
 from support.ipc_files import encode, files, longs, refused
-from support.systems import needs_owners, needs_ulimit, not_on_windows, not_under, only_on_linux
+from support.systems import (
+    needs_owners,
+    needs_ulimit,
+    not_on_windows,
+    not_under,
+    only_on_linux,
+)
 
 import pyboof as pb
 
@@ -158,6 +164,15 @@ def test_a_replaced_file_keeps_its_owner_group_and_mode(tmp_path, language):
     assert pb.load(path).tolist() == [2]
 
 
+@not_on_windows("needs a privilege to make links")
+@pytest.mark.parametrize("language", ["Python", "Java"])
+def test_a_link_to_a_new_file_is_written_through(tmp_path, language):
+    (link := tmp_path / "link.arrow").symlink_to("real.arrow")
+    save_from(language, link)
+    assert link.is_symlink()
+    assert pb.load(tmp_path / "real.arrow").tolist() == [2]
+
+
 @as_root
 @needs_owners
 @not_under("qemu", "runs in a namespace with one user")
@@ -243,6 +258,9 @@ NOON = datetime(2024, 1, 1, 12)
         ([{"a": "x", "f": np.float32(1)}], [{"a": "y", "f": 0.1}]),
         ([{"a": "x", "f": True}], [{"a": "y", "f": 5}]),
         ([NOON.date()], [NOON]),
+        ([{"a": "x", "f": 1}], [{"a": "y", "f": "007"}]),
+        ([{"a": "x", "f": Decimal("1.23")}], [{"a": "y", "f": 1.23456}]),
+        (["x"], [1.5, np.nan]),
         ([NOON], [5]),
         ([NOON], [NOON.replace(tzinfo=UTC)]),
     ],
@@ -257,6 +275,8 @@ def test_a_later_file_is_not_cut_down_to_the_first_ones_type(tmp_path, first, se
     [
         ([{"a": "x", "b": "y"}], [{"a": "z"}], {"a": "z", "b": None}),
         (["x"], pa.array(["y"], pa.large_string()).dictionary_encode(), "y"),
+        (["x"], [np.nan], None),
+        ([NOON.replace(tzinfo=UTC)], pa.nulls(1, pa.timestamp("ns")), None),
         ([NOON], [NOON.date()], NOON.replace(hour=0)),
         ([NOON], pa.array([NOON], pa.timestamp("ns")), NOON),
     ],
@@ -266,10 +286,11 @@ def test_a_later_file_may_differ_in_ways_that_lose_nothing(tmp_path, first, seco
 
 
 def test_a_hive_key_has_one_type_in_all_folders(tmp_path):
-    for key in ("a/k=abc", "b/k=007", "c/k=0xFFFFFFFF"):
+    for key in ("a/k=abc", "b/k=007", "c/k=0xFFFFFFFF", "d/k=7"):
         (tmp_path / key).mkdir(parents=True)
         two_files(tmp_path / key, [1])
     assert pb.load([tmp_path / "a", tmp_path / "b"], ["k"])["k"].to_pylist() == ["abc", "007"]
+    assert pb.load([tmp_path / "b", tmp_path / "d"], ["k"])["k"].to_pylist() == ["007", "7"]
     assert pb.load(tmp_path / "c", ["k"])["k"].to_pylist() == ["0xFFFFFFFF"]
 
 

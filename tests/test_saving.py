@@ -1,6 +1,7 @@
 """Saving tables and streams. test_files.py has single tensors, and the replacing of files."""
 
 import os
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import duckdb
@@ -227,3 +228,55 @@ def test_a_duckdb_relation_is_streamed(tmp_path):
         """,
         tmp_path / "rows.arrow",
     )
+
+
+def test_flags_in_a_mapping_are_booleans_to_parquets_readers(tmp_path):
+    pb.save(path := tmp_path / "flags.parquet", {"keep": [True, False, True], "x": [10, 20, 30]})
+    frame = pd.read_parquet(path)
+    assert frame.x[frame.keep].tolist() == [10, 30]
+    assert_same(pb.load(path, "keep"), np.array([True, False, True]))
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [date(2020, 1, 1), datetime(2020, 1, 1, 5)],
+        [datetime(2020, 1, 1), datetime(2020, 1, 1, tzinfo=UTC)],
+        [pd.Timestamp("2020-01-01 00:00:00.123456789")],
+        [pd.Timedelta(1500, "ns")],
+    ],
+)
+def test_a_list_of_times_is_not_cut_down(tmp_path, times):
+    with pytest.raises(ValueError, match=r"(?s)would be saved as.*column 'seen'"):
+        pb.save(tmp_path / "times.arrow", {"seen": times})
+
+
+def test_times_and_text_from_numpy_keep_their_values(tmp_path):
+    quarters = np.array(["2020-01-01T00:15"], "M8[900s]")
+    given = {"t": quarters, "d": [date(2020, 1, 1)], "s": np.ma.array(["a"], mask=[True])}
+    pb.save(path := tmp_path / "times.arrow", given)
+    expected = [{"t": datetime(2020, 1, 1, 0, 15), "d": date(2020, 1, 1), "s": None}]
+    assert READERS[".arrow"](path).to_pylist() == expected
+    np.savez(path := tmp_path / "times.npz", t=quarters)
+    assert pb.load(path, ["t"])["t"].to_pylist() == [expected[0]["t"]]
+
+
+def test_series_in_different_orders_warn(tmp_path):
+    series = pd.Series([10, 20])
+    with pytest.warns(UserWarning, match="paired by position"):
+        pb.save(tmp_path / "x.arrow", {"a": series, "b": series[::-1]})
+
+
+@pytest.mark.parametrize(
+    "make", [pa.array, pl.Series, pl.DataFrame, lambda v: pd.DataFrame(v, dtype="Int64")]
+)
+def test_a_list_of_columns_hides_no_null(make):
+    with pytest.raises(ValueError, match="nulls"):
+        pb.tensor([make([1, None])])
+
+
+def test_categories_in_lists_of_one_length(tmp_path):
+    frame = pl.DataFrame({"c": [["a", "b"]]}, {"c": pl.Array(pl.Categorical, 2)})
+    for suffix in (".parq", ".arrow"):
+        pb.save(path := tmp_path / f"c{suffix}", iter([frame]))
+        assert READERS[suffix](path)["c"].to_pylist() == [["a", "b"]]

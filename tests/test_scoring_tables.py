@@ -2,6 +2,7 @@
 
 import csv
 import shlex
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -224,3 +225,18 @@ def test_a_bad_csv_never_aborts_the_exit(repeats):
     Path("in.csv").write_text("a,b\n1,2\n3\n")
     for _ in range(repeats(100)):
         run([*PYBOOF, "predict", "negate.onnx", "in.csv", "out.csv", "--columns", "a,b"], code=1)
+
+
+def test_a_sloppy_quote_within_one_line_loses_no_row():
+    Path("in.csv").write_text('a,b,note\n1,2,"x" \n3,4,"two\nlines"\n', newline="")
+    assert predict("negate.onnx", "in.csv", "out.csv", "--columns", "a,b") == 0
+    assert [row[2] for row in cells("out.csv")] == ["note", "x ", "two\nlines"]
+
+
+def test_polars_categories_and_prices_of_two_types_reach_csv():
+    Path("in").mkdir()
+    for name, price in [("1", Decimal("0.35")), ("2", 0.5)]:
+        frame = pl.DataFrame({"x": [[1.0, 2.0]], "c": ["k"], "l": [[{"s": "t"}]], "p": [price]})
+        frame.cast({"c": pl.Categorical}).write_ipc(f"in/{name}.arrow")
+    assert predict("negate.onnx", "in", "out.csv") == 0
+    assert [row[2:5] for row in cells("out.csv")[1:]] == [["k", "t", "0.35"], ["k", "t", "0.5"]]

@@ -75,7 +75,12 @@ def test_workers(command, tmp_path, method, count):
 
 @pytest.mark.parametrize(
     "method",
-    ["aFullHeapCostsNoWorker", "aReaderStaysFailedAfterAnError", "aResultThatFailsLeavesNoFiles"],
+    [
+        pytest.param("aFullHeapCancelsNoTimeout", marks=pytest.mark.stress),
+        "aFullHeapCostsNoWorker",
+        "aReaderStaysFailedAfterAnError",
+        "aResultThatFailsLeavesNoFiles",
+    ],
 )
 def test_running_out_of_memory(command, tmp_path, method):
     limits = ["-Xmx48m", "-XX:MaxDirectMemorySize=8m", "--add-opens=java.base/java.nio=ALL-UNNAMED"]

@@ -1,6 +1,7 @@
 """Turns pandas' frames and series into Arrow data. In them NaN is a value, and stays one."""
 
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -48,13 +49,30 @@ def as_series(data: Any) -> Any:
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(data, pandas.Index | pandas.api.extensions.ExtensionArray):
         return data
-    has_arrow_type = hasattr(data.dtype, "__from_arrow__") or data.dtype.name == "category"
-    return pandas.Series(data, copy=False) if has_arrow_type else data
+    return pandas.Series(data, copy=False) if _is_for_arrow(data.dtype) else data
+
+
+def _is_for_arrow(dtype: Any) -> bool:
+    return hasattr(dtype, "__from_arrow__") or dtype.name == "category"
 
 
 def hides_nulls(data: Any) -> bool:
-    """Whether this is a column of pandas' with nulls, which NumPy would not be told of."""
-    return has_own_type(series := as_series(data)) and bool(series.hasnans)
+    """Whether this is a column or frame with nulls, which NumPy would not be told of."""
+    if _is_a(data, "DataFrame"):
+        return any(hides_nulls(series) for _, series in data.items())
+    if _is_a(series := as_series(data), "Series"):
+        return _is_for_arrow(series.dtype) and bool(series.hasnans)
+    if _is_a(data, "DataFrame", "polars"):
+        return any(map(hides_nulls, data))
+    if _is_a(data, "Series", "polars"):
+        return bool(data.has_nulls())
+    return isinstance(data, pa.Array | pa.ChunkedArray) and data.null_count > 0
+
+
+def differ_in_index(columns: Iterable[Any]) -> bool:
+    """Whether pandas would pair the rows of these series in another way than by position."""
+    indexes = [column.index for column in columns if _is_a(column, "Series")]
+    return not all(index.equals(indexes[0]) for index in indexes[1:])
 
 
 def number_columns(data: Any) -> list[Any]:

@@ -34,7 +34,14 @@ def without_views(kind: Any) -> Any:
     """polars gives its text and bytes as views, which much of pyarrow cannot work on."""
     if kind.id in _IN_PLACE_OF_VIEWS:
         return _IN_PLACE_OF_VIEWS[kind.id]
+    if types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
     return with_inner(kind, list(map(without_views, inner(kind))))
+
+
+def unviewed(array: Any) -> Any:
+    plain = without_views(array.type)
+    return array if plain == array.type else array.cast(plain)
 
 
 def _meaning(kind: Any) -> str:
@@ -49,8 +56,12 @@ def _meaning(kind: Any) -> str:
 def is_lossy(found: Any, wanted: Any) -> bool:
     """Whether pyarrow's cast, though called safe, might drop or change something with no error."""
     found, wanted = (k.value_type if types.is_dictionary(k) else k for k in (found, wanted))
-    if types.is_null(found) or found in _TEXT or wanted in _TEXT:
+    if types.is_null(found):
         return False
+    if found in _TEXT:  # "007" is not 7.
+        return types.is_primitive(wanted) and not types.is_temporal(wanted)
+    if wanted in _TEXT or types.is_decimal(wanted):  # NaN is not "nan".
+        return types.is_floating(found)
     if types.is_struct(found) and types.is_struct(wanted):
         fields = {field.name: field.type for field in wanted}
         return any(f.name not in fields or is_lossy(f.type, fields[f.name]) for f in found)

@@ -37,8 +37,8 @@ def find_source(
         return values.from_values(data, dtype)
     from pyboof._sources import arrow, dlpack  # Slow to import.
 
-    if frames.hides_nulls(data):
-        data = frames.as_series(data)
+    if (series := frames.as_series(data)) is not data and series.hasnans:
+        data = series
     if arrow.is_arrow(data) and not _is_shaped_for_numpy(data):
         return arrow.from_arrow(data, dtype, fill_null)
     if hasattr(data, "__dlpack__"):

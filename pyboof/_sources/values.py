@@ -87,9 +87,7 @@ def _without_views(data: Any, depth: int = 0) -> Any:
         if not java.is_list(data):
             return java.from_java(data, sharing_expected=False).store.array.copy()
     elif frames.hides_nulls(data):
-        raise ValueError(
-            f"a tensor cannot hold the nulls of a {type(data).__name__}. Use fillna()."
-        )
+        raise ValueError(f"a tensor cannot hold the nulls of a {type(data).__name__}. Fill them.")
     elif isinstance(data, (*SCALARS, range)) or not is_sequence(data):
         return data
     else:

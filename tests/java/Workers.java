@@ -154,6 +154,23 @@ public final class Workers extends Expect {
         sleep.call(0);
     }
 
+    static void aFullHeapCancelsNoTimeout() throws Exception {
+        Python endless = module.attribute("run").timeout(Duration.ofSeconds(3));
+        Future<?> call = THREADS.submit(() -> failsWith("TimeoutError",
+                () -> endless.call("open('begun', 'w').close() or sum(range(1 << 60))")));
+        await(() -> Files.exists(Path.of("begun")));
+        Thread.sleep(1); // Linking the call takes memory.
+        try {
+            for (int bytes = 1 << 18; bytes > 0; bytes /= 8) {
+                fillHeap(bytes);
+            }
+            Thread.sleep(4000);
+        } finally {
+            hog = null;
+        }
+        call.get();
+    }
+
     private static void fillHeap(int bytes) {
         try {
             while (true) {

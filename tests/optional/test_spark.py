@@ -133,3 +133,9 @@ def test_a_model_scores_ordinary_columns(spark, tmp_path):
     scored = nn.map_column(frame, nn.Model(tmp_path / "classifier.onnx"), features).collect()
     assert [row.label for row in scored] == [43211504, 43211504, None]
     assert scored[0].chances == [-5, -2, -5, -5]
+
+
+def test_other_columns_may_be_times(spark):
+    frame = spark.sql("select 1.0d as a, 2.0d as b, timestamp'2024-01-01 12:00' as seen")
+    (row,) = nn.map_column(frame, lambda: nn.sequential(2, [nn.relu()]), ["a", "b"]).collect()
+    assert (row.seen, row.output) == (frame.first().seen, [1, 2])

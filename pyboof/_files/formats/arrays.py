@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from pyboof._arrow import columns, export
@@ -62,15 +63,21 @@ class Member(NamedTuple):
         return map(as_arrow, self.blocks(rows))
 
 
+def _in_whole_units(times: DType) -> DType:
+    return np.dtype(f"{times.kind}8[{np.datetime_data(times)[0]}]")
+
+
 def as_arrow(block: Array) -> Any:
     """Text, bytes or times."""
     if block.dtype.kind == "T":  # pyarrow 25 does not know NumPy's text of any length.
         return pa.array(block.tolist(), pa.string(), from_pandas=True)
     values = block.reshape(-1).astype(block.dtype.newbyteorder("="))
-    if values.dtype.kind == "U" and values.view("u4").max(initial=0) > sys.maxunicode:
+    if values.dtype.kind == "U" and np.asarray(values).view("u4").max(initial=0) > sys.maxunicode:
         raise ValueError("it is damaged: its text is not Unicode.")
     if values.dtype.kind in "US":  # pyarrow itself would end each value at its first zero.
         return pa.array(values.tolist(), pa.from_numpy_dtype(values.dtype))
+    if values.dtype.kind in "Mm":  # pyarrow would read M8[10ms] as M8[ms].
+        values = values.astype(_in_whole_units(values.dtype), copy=False)
     try:
         return pa.array(values)
     except pa.ArrowNotImplementedError:

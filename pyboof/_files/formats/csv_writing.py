@@ -10,6 +10,8 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 
+from pyboof._arrow import kinds
+
 _FORMULA = r"^[-+=@\t\r]"
 _NUMBER = r"^[-+][\d.,]*\d[\d.,]*([eE][-+]?\d+)?%?$"
 
@@ -31,7 +33,8 @@ def write(
         first.append(batch)
         if all(values is not None for _, values in list(_plain_columns(batch, widths))):
             break
-    names = [name for name, _ in _plain_columns(pa.RecordBatch.from_pylist([], schema), widths)]
+    no_rows = pa.RecordBatch.from_arrays([pa.nulls(0, kind) for kind in schema.types], schema.names)
+    names = [name for name, _ in _plain_columns(no_rows, widths)]
     if repeats := list(Counter(names) - Counter(set(names)) - Counter(schema.names)):
         raise ValueError(
             f"two columns would be called {repeats[0]!r}. Rename one, or pass --output."
@@ -68,7 +71,7 @@ def _guarded(text: Any) -> Any:
 
 def _plain_columns(batch: Any, widths: dict[str, int]) -> Iterator[tuple[str, Any]]:
     for name, values in zip(batch.schema.names, batch.columns, strict=True):
-        yield from _spread(name, values, widths)
+        yield from _spread(name, kinds.unviewed(values), widths)
 
 
 def _spread(name: str, values: Any, widths: dict[str, int]) -> Iterator[tuple[str, Any]]:
@@ -101,8 +104,7 @@ def _spread(name: str, values: Any, widths: dict[str, int]) -> Iterator[tuple[st
             yield name, None
             return
         items, valid = values.flatten(), values.is_valid().to_numpy(zero_copy_only=False)
-        if items.type == pa.string_view():
-            items = items.cast(pa.string())
+        items = kinds.unviewed(items)
         starts = (np.cumsum(valid) - 1) * widths[name]
         for index in range(widths[name]):
             places = pa.array(starts + index, mask=~valid)

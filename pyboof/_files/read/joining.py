@@ -127,6 +127,12 @@ class Target:
         )
 
 
+def _is_empty_text(chunk: Any, kind: Any) -> bool:
+    """pandas reads a column of empty cells as floats, all NaN."""
+    is_misread = pa.types.is_floating(chunk.type) and not pa.types.is_floating(kind)
+    return is_misread and bool(np.isnan(chunk.to_numpy(zero_copy_only=False)).all())
+
+
 def as_arrow(piece: Piece, index: int, kind: Any) -> Any:
     """One of a piece's columns as an Arrow array of the type that the whole data set has."""
     chunk = piece.chunks[index]
@@ -135,8 +141,10 @@ def as_arrow(piece: Piece, index: int, kind: Any) -> Any:
         chunk = export.to_arrow(native, piece.origin.table.names)
     if chunk.type == kind:
         return chunk
-    if pa.types.is_null(chunk.type):
+    if chunk.null_count == len(chunk) or _is_empty_text(chunk, kind):
         return pa.nulls(len(chunk), kind)
+    if pa.types.is_decimal(chunk.type) and pa.types.is_float64(kind):
+        return chunk.cast(pa.large_string()).cast(kind)  # The direct cast misses the nearest float.
     if not kinds.is_lossy(chunk.type, kind):
         with contextlib.suppress(pa.ArrowException):
             return chunk.cast(kind)

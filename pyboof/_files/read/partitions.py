@@ -21,9 +21,10 @@ def _typed(texts: list[str | None]) -> Any:
     if values.null_count == len(values) or any("x" in text.lower() for text in texts if text):
         return values
     try:
-        return values.cast(pa.int32())
+        numbers = values.cast(pa.int32())
     except pa.ArrowInvalid:
         return values
+    return numbers if len(set(numbers.to_pylist())) == len(set(texts)) else values  # As 7 and 007.
 
 
 def texts_of(folders: Sequence[str]) -> list[dict[str, str | None]]:

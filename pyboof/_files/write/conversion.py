@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,20 @@ def _named(data: Mapping[Any, Any]) -> dict[str, Any]:
     for name in data:
         if not isinstance(name, str):
             raise TypeError(f"a column's name must be a str, but got {name!r}.")
-    return {name: _column(values) for name, values in data.items()}
+    if frames.differ_in_index(data.values()):
+        warnings.warn(
+            "these series have different indexes, but their rows are paired by position. To pair "
+            "them by index, save pandas.DataFrame(mapping).",
+            stacklevel=4,
+        )
+    named = {}
+    for name, values in data.items():
+        try:
+            named[name] = _column(values)
+        except (TypeError, ValueError) as error:
+            error.add_note(f"It is in column {name!r:.80}.")
+            raise
+    return named
 
 
 def _column(values: Any) -> Any:
@@ -115,8 +129,27 @@ def _column(values: Any) -> Any:
     except (TypeError, ValueError):
         if not isinstance(values, str | bytes):
             with contextlib.suppress(pa.ArrowException, TypeError):
-                return _column(streams.column_of(frames.keeping_nans(values)))
+                column = streams.column_of(frames.keeping_nans(values))
+                _require_same_times(values, column)
+                return _column(column)
         raise
+
+
+def _require_same_times(values: Any, column: Any) -> None:
+    """pyarrow gives a list of times the first one's type, and cuts the others down to it."""
+    if isinstance(values, list | tuple | np.ndarray) and pa.types.is_temporal(column.type):
+        for given, kept in zip(values, column.to_pylist(), strict=True):
+            if isinstance(given, date | time | timedelta) and not _is_same_time(given, kept):
+                raise ValueError(
+                    f"{given!r} would be saved as {kept!r}. Give all the times one type, or pass "
+                    "a pandas Series."
+                ) from None
+
+
+def _is_same_time(one: Any, other: Any) -> bool:
+    # In the hour when clocks change, == is false for any two times in different zones.
+    is_zoned = all(isinstance(each, datetime) and each.tzinfo for each in (one, other))
+    return not one - other if is_zoned else bool(one == other)
 
 
 def as_arrays(batch: Batch) -> dict[str, Array]:
@@ -166,18 +199,32 @@ def _record_batch(batch: Batch, lists: bool) -> Any:
     return batch
 
 
+def _without_dictionaries(kind: Any) -> Any:
+    if pa.types.is_dictionary(kind):
+        return kinds.without_views(kind.value_type)
+    return kinds.with_inner(kind, list(map(_without_dictionaries, kinds.inner(kind))))
+
+
+def _with_plain_dictionaries(kind: Any) -> Any:
+    if pa.types.is_dictionary(kind):
+        return kinds.without_views(kind)
+    return kinds.with_inner(kind, list(map(_with_plain_dictionaries, kinds.inner(kind))))
+
+
 def _storable(field: Any, dictionaries: bool) -> Any:
     """The field with no dictionaries, or else with none of views, which pyarrow cannot unpack."""
-    kind = field.type
-    if pa.types.is_dictionary(kind):
-        values = kinds.without_views(kind.value_type)
-        kind = pa.dictionary(kind.index_type, values, kind.ordered) if dictionaries else values
-    elif pa.types.is_struct(kind):
-        kind = pa.struct(_storable(inner, dictionaries) for inner in kind)
-    elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        make = pa.list_ if pa.types.is_list(kind) else pa.large_list
-        kind = make(_storable(kind.value_field, dictionaries))
-    return field.with_type(kind)
+    rebuilt = _with_plain_dictionaries if dictionaries else _without_dictionaries
+    return field.with_type(rebuilt(field.type))
+
+
+def with_plain_bools(batch: Batch) -> Batch:
+    """pandas reads `arrow.bool8` as integers. Only a file that can be mapped gains by that type."""
+
+    def plain(values: Any) -> Any:
+        is_flags = isinstance(values, Tensor) and values.dtype == bool and values.ndim == 1
+        return values.to_arrow(lists=True) if is_flags else values
+
+    return {name: plain(each) for name, each in batch.items()} if isinstance(batch, dict) else batch
 
 
 def as_record_batches(

@@ -56,6 +56,7 @@ def save(path: str | os.PathLike[str], data: Any, *, lists: bool = False) -> Non
             npz.write_batches(file, map(conversion.as_arrays, batches), os.path.dirname(file.name))
         elif as_parquet:
             codec = _CODECS.get(as_parquet[1], as_parquet[1] or "snappy")
+            batches = map(conversion.with_plain_bools, batches)
             parquet.write(file, *conversion.as_record_batches(batches, lists, True), codec)
         else:
             is_stream = name.endswith(".arrows")

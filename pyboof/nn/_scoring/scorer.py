@@ -138,7 +138,7 @@ class Scorer:
             return self._run(arrays, range(self._rows, self._rows + len(batch)))
         if not valid.any():
             return [pa.nulls(len(batch), field.type) for field in self.fields]
-        arrays = [[_filtered(array, valid) for array in own] for own in arrays]
+        arrays = [[kinds.unviewed(array).filter(valid) for array in own] for own in arrays]
         results = self._run(arrays, valid.nonzero()[0] + self._rows)
         return [export.spread(result, valid) for result in results]
 
@@ -153,8 +153,3 @@ class Scorer:
                 max(x.nbytes for x in (*feed.values(), *results)) // len(numbers)
             )
         return list(map(_column, results, self._subject.outputs, self.fields))
-
-
-def _filtered(array: Any, valid: Array) -> Any:
-    plain = kinds.without_views(array.type)
-    return (array if plain == array.type else array.cast(plain)).filter(valid)

@@ -42,10 +42,9 @@ def _array_names(fields: Any, above: str = "") -> Iterator[str]:
 
 def _result_fields(frame: Any, build: Any, column: Choice, output: str, dtype: DType) -> list[Any]:
     """Spark needs the results' types before any worker runs."""
-    from pyspark.sql.pandas.types import to_arrow_schema
-
     if isinstance(build, Model) or not isinstance(column, str):
-        scorer = Scorer(subject_of(built(build)), to_arrow_schema(frame.schema), column, output)
+        no_rows = frame.sparkSession.createDataFrame([], frame.schema).limit(0).toArrow()
+        scorer = Scorer(subject_of(built(build)), no_rows.schema, column, output)
         return [field.with_type(_widened(field.type)) for field in scorer.fields]
     # For a column of arrays, the function is called only in the workers.
     if (

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
 import pyboof.onnx.OnnxFunction;
 
 /** Takes a model that negates rows of any length, and whether the JVM is expected to pin. */
@@ -31,6 +32,19 @@ public final class OnnxChecks {
             threadsRaceWithClose(negate);
         }
         assert Checks.regionsHeld() == 0 : "a pin outlived its call";
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> itWorksWhileTheJvmExits(negate)));
+    }
+
+    private static void itWorksWhileTheJvmExits(Path negate) {
+        LockSupport.parkNanos(300_000_000); // onnxruntime's own hook has begun, and this lets it finish.
+        try (OnnxFunction function = OnnxFunction.load(negate)) {
+            function.initialize(3);
+            Tensor_F32 values = Checks.on(new float[] {1, 2, 3}, 0, 1, 3);
+            function.forward(values, values);
+            assert values.d[2] == -3;
+        } catch (IOException error) {
+            throw new AssertionError(error);
+        }
     }
 
     private static void misuseIsRefused(Path negate) throws IOException {

@@ -20,12 +20,14 @@ import pyboof.internal.Platform;
 
 /** Writes a file whole or not at all, as pyboof/_files/write/replace.py does. */
 final class Replacement {
+    private static final int MOST_LINKS = 40;
+
     private Replacement() {
     }
 
     static void write(Path path, IpcWriter writer) throws IOException {
         boolean exists = Files.exists(path);
-        Path target = exists ? path.toRealPath() : path.toAbsolutePath();
+        Path target = exists ? path.toRealPath() : pastLinks(path.toAbsolutePath());
         if (!Files.isDirectory(target.getParent())) {
             throw new NoSuchFileException(path.toString(), null, "its folder does not exist. Make that first.");
         }
@@ -51,6 +53,18 @@ final class Replacement {
         } finally {
             Files.deleteIfExists(scratch);
         }
+    }
+
+    /** Where a link to a file that does not exist yet leads. */
+    private static Path pastLinks(Path path) throws IOException {
+        Path target = path;
+        for (int links = 0; Files.isSymbolicLink(target); links++) {
+            if (links == MOST_LINKS) {
+                throw new FileSystemException(path.toString(), null, "its links form a loop. Delete one of them.");
+            }
+            target = target.resolveSibling(Files.readSymbolicLink(target));
+        }
+        return target;
     }
 
     private static void copyAccess(Path target, Path scratch) throws IOException {

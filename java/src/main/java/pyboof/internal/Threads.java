@@ -38,6 +38,21 @@ public final class Threads {
         thread.getThreadGroup().uncaughtException(thread, failure);
     }
 
+    /** The same task, begun again whenever the heap is full. Only for threads that hold none of the heap themselves. */
+    public static Runnable despiteFullHeap(Runnable task) {
+        LockSupport.parkNanos(0); // Linking this call takes memory, so it is done now.
+        return () -> {
+            while (true) {
+                try {
+                    task.run();
+                    return;
+                } catch (OutOfMemoryError full) {
+                    LockSupport.parkNanos(RETRY_NANOS);
+                }
+            }
+        };
+    }
+
     /** Waits for something, and tells whether it has come. */
     public interface Wait {
         boolean run() throws InterruptedException;
@@ -67,7 +82,14 @@ public final class Threads {
 
     /** Its one thread ends when nothing is scheduled. */
     public static ScheduledExecutorService timer(String name) {
-        ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1, task -> daemon(name, task));
+        ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1);
+        // A full heap can end the thread as it waits, and the executor would start no other until its next task.
+        Runnable replace = despiteFullHeap(timer::prestartCoreThread);
+        timer.setThreadFactory(task -> {
+            Thread thread = daemon(name, task);
+            thread.setUncaughtExceptionHandler((ended, failure) -> replace.run());
+            return thread;
+        });
         timer.setRemoveOnCancelPolicy(true);
         timer.setKeepAliveTime(IDLE_SECONDS, TimeUnit.SECONDS);
         timer.allowCoreThreadTimeOut(true);

@@ -98,7 +98,7 @@ final class Session {
     private static OrtSession create(ModelFile file) throws IOException, OrtException {
         Fields tidied = file.isOrt() ? null : Graph.tidied(file.content);
         ByteBuffer bytes = (tidied == null ? file.content : tidied.joined()).bytes();
-        OrtEnvironment environment = OrtEnvironment.getEnvironment();
+        OrtEnvironment environment = Environment.get();
         try (OrtSession.SessionOptions options = new OrtSession.SessionOptions()) {
             // Failures are thrown, so onnxruntime need not log them as well.
             options.setSessionLogLevel(OrtLoggingLevel.ORT_LOGGING_LEVEL_FATAL);

@@ -76,7 +76,7 @@ final class Block {
             wasIdleAtLastTrim = false;
             IDLE.add(this);
             if (!isTrimming) {
-                Threads.daemon("pyboof buffers", Block::trimUntilNoneAreIdle).start();
+                Threads.daemon("pyboof buffers", Threads.despiteFullHeap(Block::trimUntilNoneAreIdle)).start();
                 isTrimming = true;
             }
         }

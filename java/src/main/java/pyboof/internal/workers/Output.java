@@ -33,9 +33,17 @@ final class Output {
 
     Output(Process process, Runnable atEnd) {
         in = process.getErrorStream();
+        // If this thread ended, every print in the worker would fail.
+        Runnable pumping = Threads.despiteFullHeap(() -> {
+            try {
+                pump();
+            } catch (IOException error) {
+                throw new UncheckedIOException(error);
+            }
+        });
         thread = Threads.daemon("pyboof worker " + process.pid() + " output", () -> {
             try (in) {
-                pumpDespiteFullHeap();
+                pumping.run();
             } catch (IOException error) {
                 throw new UncheckedIOException(error);
             } finally {
@@ -43,18 +51,6 @@ final class Output {
             }
         });
         thread.start();
-    }
-
-    /** If this thread ended, every print in the worker would fail. */
-    private void pumpDespiteFullHeap() throws IOException {
-        while (true) {
-            try {
-                pump();
-                return;
-            } catch (OutOfMemoryError full) {
-                LockSupport.parkNanos(CATCH_UP_NANOS);
-            }
-        }
     }
 
     private void pump() throws IOException {

@@ -32,7 +32,7 @@ final class Stopper extends AbstractInterruptibleChannel {
         this.call = call;
         if (nanosLeft != Long.MAX_VALUE) {
             synchronized (this) {
-                next = TIMER.schedule(() -> ask(false), nanosLeft, TimeUnit.NANOSECONDS);
+                next = TIMER.schedule(Threads.despiteFullHeap(() -> ask(false)), nanosLeft, TimeUnit.NANOSECONDS);
             }
         }
         begin();
@@ -50,11 +50,14 @@ final class Stopper extends AbstractInterruptibleChannel {
 
     private synchronized void ask(boolean forInterrupt) {
         if (!isOver && !hasAsked) {
+            // This goes first, so that nothing has changed if the heap is full.
+            Runnable kill = Threads.despiteFullHeap(this::kill);
+            Future<?> killing = TIMER.schedule(kill, GRACE_MILLIS, TimeUnit.MILLISECONDS);
             hasAsked = true;
             isInterrupt = forInterrupt;
             worker.status.askToStop(call, forInterrupt);
             cancelNext();
-            next = TIMER.schedule(this::kill, GRACE_MILLIS, TimeUnit.MILLISECONDS);
+            next = killing;
         }
     }
 
