@@ -61,7 +61,7 @@ def is_lossy(found: Any, wanted: Any) -> bool:
     if found in _TEXT:  # "007" is not 7.
         return types.is_primitive(wanted) and not types.is_temporal(wanted)
     if wanted in _TEXT or types.is_decimal(wanted):  # NaN is not "nan".
-        return types.is_floating(found)
+        return bool(types.is_floating(found))
     if types.is_struct(found) and types.is_struct(wanted):
         fields = {field.name: field.type for field in wanted}
         return any(f.name not in fields or is_lossy(f.type, fields[f.name]) for f in found)

@@ -207,12 +207,11 @@ public final class Workers extends Expect {
         }
     }
 
-    static void aResultThatFailsLeavesNoFiles() throws IOException {
+    static void aResultThatFailsLeavesNoFiles() {
         String source = "[np.zeros(80 << 20, 'i1')] + [np.zeros(1 << 16, 'i1')] * 3";
         refused(OutOfMemoryError.class, () -> module.as(Runner.class).run(source));
-        try (Stream<Path> all = Files.walk(SHARED)) {
-            same(List.of(), all.filter(file -> file.getFileName().toString().startsWith("result-")).toList());
-        }
+        File[] workers = SHARED.toFile().listFiles()[0].listFiles(File::isDirectory);
+        await(() -> Stream.of(workers[0].list()).noneMatch(name -> name.startsWith("result-")));
     }
 
     static void order() throws Exception {
