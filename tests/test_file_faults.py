@@ -297,3 +297,10 @@ def test_a_hive_key_has_one_type_in_all_folders(tmp_path):
 def test_a_decimal_becomes_the_nearest_float(tmp_path):
     prices = pa.array([Decimal(cents) / 100 for cents in range(500)], pa.decimal128(10, 2))
     assert pb.load(two_files(tmp_path, prices)).tolist() == [cents / 100 for cents in range(500)]
+
+
+def test_a_key_that_one_file_stores_as_text_is_text_in_all(tmp_path):
+    for key, table in [("01", {"zip": ["01"], "x": [1]}), ("02", {"x": [2]})]:
+        (folder := tmp_path / f"zip={key}").mkdir()
+        pq.write_table(pa.table(table), folder / "part.parquet")
+    assert pb.load(tmp_path, ["zip"])["zip"].to_pylist() == ["01", "02"]

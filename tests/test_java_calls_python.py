@@ -162,3 +162,33 @@ def test_java_threads_end_while_others_start():
         fixture_classpath(),
         timeout=60,
     )
+
+
+def test_timeouts_end_calls_that_log_and_leave_logging_usable():
+    run_script(
+        """
+        import logging
+
+        def chatter():
+            while True:
+                logging.warning("still here")
+
+        def time_out():
+            for _ in range(25):
+                with pytest.raises(java("pyboof.PythonException"), match="TimeoutError"):
+                    limited.call()
+                ended.append(None)
+
+        pb.start_jvm()
+        logging.basicConfig(filename=os.devnull, force=True)
+        limited = java("pyboof.Python").function("__main__:chatter")
+        limited = limited.timeout(java("java.time.Duration").ofMillis(5))
+        ended, threads = [], [threading.Thread(target=time_out) for _ in range(4)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        assert len(ended) == 100
+        """,
+        timeout=60,
+    )

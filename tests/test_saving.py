@@ -3,6 +3,7 @@
 import os
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import duckdb
 import numpy as np
@@ -200,6 +201,8 @@ def test_integers_beyond_int64_are_not_rounded(tmp_path):
     assert pb.load(path).tolist() == [2**63 + 1, 1]
     with pytest.raises(OverflowError, match="no integer dtype"):
         pb.tensor([2**63 + 1, -1])
+    with pytest.raises(ValueError, match="would be rounded"):
+        pb.save(path, {"id": [2**60 + 1, np.nan]})
     assert pb.tensor([2**63, 0.5]).dtype == "float64"
 
 
@@ -244,6 +247,8 @@ def test_flags_in_a_mapping_are_booleans_to_parquets_readers(tmp_path):
         [datetime(2020, 1, 1), datetime(2020, 1, 1, tzinfo=UTC)],
         [pd.Timestamp("2020-01-01 00:00:00.123456789")],
         [pd.Timedelta(1500, "ns")],
+        pd.Series([date(2020, 1, 1), datetime(2020, 1, 1, 5)]),
+        pd.Series([date(2020, 1, 1), pd.NaT]).array,
     ],
 )
 def test_a_list_of_times_is_not_cut_down(tmp_path, times):
@@ -280,3 +285,24 @@ def test_categories_in_lists_of_one_length(tmp_path):
     for suffix in (".parq", ".arrow"):
         pb.save(path := tmp_path / f"c{suffix}", iter([frame]))
         assert READERS[suffix](path)["c"].to_pylist() == [["a", "b"]]
+
+
+def test_times_across_a_change_of_the_clocks(tmp_path):
+    zone = ZoneInfo("America/New_York")
+    times = [
+        datetime(2024, *day, hour, tzinfo=zone) for day in [(3, 10), (11, 3)] for hour in (1, 2)
+    ]
+    pb.save(path := tmp_path / "times.arrow", {"t": times})
+    read = READERS[".arrow"](path)["t"].to_pylist()
+    assert [each.timestamp() for each in read] == [each.timestamp() for each in times]
+
+
+def test_while_another_thread_imports_pandas():
+    run_script(
+        """
+        importer = threading.Thread(target=__import__, args=["pandas"])
+        importer.start()
+        while importer.is_alive():
+            assert pb.tensor(b"a").tolist() == [97]
+        """
+    )

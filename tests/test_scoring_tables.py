@@ -147,6 +147,7 @@ def test_csv_as_spreadsheets_save_it(text):
         (CLEAN.replace("é", '"é').encode(), "row 2 has a quote that is never closed"),
         (CLEAN.replace("note", '"note').encode(), "row 1 has a quote that is never closed"),
         (b'a,b,note\n1,2,"oops\n3,4,fine\n5,6,"ok"\n', "row 2 has a quote that is never closed"),
+        (b'a,b,c,d\n1,2,"x" y,"open\n3,4,z,z\n', "row 2 has a quote that is never closed"),
         ((CLEAN + " \n1,2,x,\n").encode(), "row 5, column 'b'"),
         (CLEAN.replace(",", ", ").encode(), "It has ' a', which differs in case or spaces"),
         (CLEAN.upper().encode(), "It has 'A', which differs"),
@@ -225,12 +226,6 @@ def test_a_bad_csv_never_aborts_the_exit(repeats):
     Path("in.csv").write_text("a,b\n1,2\n3\n")
     for _ in range(repeats(100)):
         run([*PYBOOF, "predict", "negate.onnx", "in.csv", "out.csv", "--columns", "a,b"], code=1)
-
-
-def test_a_sloppy_quote_within_one_line_loses_no_row():
-    Path("in.csv").write_text('a,b,note\n1,2,"x" \n3,4,"two\nlines"\n', newline="")
-    assert predict("negate.onnx", "in.csv", "out.csv", "--columns", "a,b") == 0
-    assert [row[2] for row in cells("out.csv")] == ["note", "x ", "two\nlines"]
 
 
 def test_polars_categories_and_prices_of_two_types_reach_csv():

@@ -78,6 +78,7 @@ def test_workers(command, tmp_path, method, count):
     [
         pytest.param("aFullHeapCancelsNoTimeout", marks=pytest.mark.stress),
         "aFullHeapCostsNoWorker",
+        "aResultIsUnmappedInAFullHeap",
         "aReaderStaysFailedAfterAnError",
         "aResultThatFailsLeavesNoFiles",
     ],

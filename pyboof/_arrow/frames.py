@@ -9,8 +9,8 @@ import pyarrow as pa
 
 
 def _is_a(data: Any, name: str, library: str = "pandas") -> bool:
-    module = sys.modules.get(library)
-    return module is not None and isinstance(data, getattr(module, name))
+    # The library may be absent, or another thread may be half way through importing it.
+    return isinstance(data, getattr(sys.modules.get(library), name, ()))
 
 
 def is_frame(data: Any) -> bool:
@@ -46,10 +46,10 @@ def as_series(data: Any) -> Any:
 
     Only a series offers Arrow data. The others offer NumPy floats, with a NaN for each null.
     """
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(data, pandas.Index | pandas.api.extensions.ExtensionArray):
-        return data
-    return pandas.Series(data, copy=False) if _is_for_arrow(data.dtype) else data
+    is_bare = _is_a(data, "Index") or _is_a(data, "ExtensionArray", "pandas.api.extensions")
+    if is_bare and _is_for_arrow(data.dtype):
+        return sys.modules["pandas"].Series(data, copy=False)
+    return data
 
 
 def _is_for_arrow(dtype: Any) -> bool:

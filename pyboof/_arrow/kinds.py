@@ -9,7 +9,7 @@ _IN_PLACE_OF_VIEWS = {
     pa.string_view().id: pa.large_string(),
     pa.binary_view().id: pa.large_binary(),
 }
-_TEXT = (pa.string(), pa.large_string(), pa.string_view())
+TEXT = (pa.string(), pa.large_string(), pa.string_view())
 
 
 def inner(kind: Any) -> list[Any]:
@@ -58,13 +58,14 @@ def is_lossy(found: Any, wanted: Any) -> bool:
     found, wanted = (k.value_type if types.is_dictionary(k) else k for k in (found, wanted))
     if types.is_null(found):
         return False
-    if found in _TEXT:  # "007" is not 7.
+    if found in TEXT:  # "007" is not 7.
         return types.is_primitive(wanted) and not types.is_temporal(wanted)
-    if wanted in _TEXT or types.is_decimal(wanted):  # NaN is not "nan".
+    if wanted in TEXT or types.is_decimal(wanted):  # NaN is not "nan".
         return bool(types.is_floating(found))
     if types.is_struct(found) and types.is_struct(wanted):
         fields = {field.name: field.type for field in wanted}
-        return any(f.name not in fields or is_lossy(f.type, fields[f.name]) for f in found)
+        filled = (field for field in found if not types.is_null(field.type))
+        return any(f.name not in fields or is_lossy(f.type, fields[f.name]) for f in filled)
     if types.is_map(found) and types.is_map(wanted):  # Writers differ in what they call the parts.
         return any(map(is_lossy, inner(*inner(found)), inner(*inner(wanted))))
     if found.num_fields:

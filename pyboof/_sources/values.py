@@ -87,7 +87,10 @@ def _without_views(data: Any, depth: int = 0) -> Any:
         if not java.is_list(data):
             return java.from_java(data, sharing_expected=False).store.array.copy()
     elif frames.hides_nulls(data):
-        raise ValueError(f"a tensor cannot hold the nulls of a {type(data).__name__}. Fill them.")
+        raise ValueError(
+            f"a {type(data).__name__} in this list has nulls, which a tensor cannot hold. Pass "
+            "each item through tensor(item, fill_null=...) first."
+        )
     elif isinstance(data, (*SCALARS, range)) or not is_sequence(data):
         return data
     else:

@@ -171,6 +171,25 @@ public final class Workers extends Expect {
         call.get();
     }
 
+    static void aResultIsUnmappedInAFullHeap() throws Exception {
+        Object[] result = {call("run", "np.zeros(100_000)")};
+        System.gc();
+        Thread.sleep(300);
+        try {
+            for (int bytes = 1 << 18; bytes > 0; bytes /= 8) {
+                fillHeap(bytes);
+            }
+            for (int i = 0; i < 5; i++) {
+                result[0] = null;
+                fillHeap(0);
+                Thread.sleep(50);
+            }
+        } finally {
+            hog = null;
+        }
+        same(true, Thread.getAllStackTraces().keySet().stream().anyMatch(t -> "Reference Handler".equals(t.getName())));
+    }
+
     private static void fillHeap(int bytes) {
         try {
             while (true) {

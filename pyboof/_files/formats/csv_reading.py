@@ -47,20 +47,6 @@ def _has_line_break(text: Any) -> bool:
     return b"\n" in whole or b"\r" in whole
 
 
-def _require_closed_quotes(strict_reader: Any) -> None:
-    for row in itertools.count(1):
-        first_line = strict_reader.line_num + 1
-        try:
-            if next(strict_reader, None) is None:
-                return
-        except csv.Error:
-            if strict_reader.line_num > first_line:  # Within one line, no row is lost.
-                raise ValueError(
-                    f"row {row} has a quote that is never closed at the end of a cell. Close or "
-                    "delete it."
-                ) from None
-
-
 def _await_release(handler: Callable[[], object]) -> None:
     """One of pyarrow's threads drops the handler. If Python is exiting by then, that aborts."""
     deadline = time.monotonic() + _RELEASE_SECONDS
@@ -99,10 +85,16 @@ class CsvFile:
         first cell with a line break has the whole file checked by a stricter reader."""
         if self._has_sound_quotes or not any(map(_has_line_break, texts)):
             return
-        usual_limit = csv.field_size_limit(_MOST_CELL_LENGTH)
+        row, usual_limit = 1, csv.field_size_limit(_MOST_CELL_LENGTH)
         try:
             with open(self._path, encoding="utf-8-sig", errors="replace", newline="") as text:
-                _require_closed_quotes(csv.reader(text, delimiter=self._delimiter, strict=True))
+                for _ in csv.reader(text, delimiter=self._delimiter, strict=True):
+                    row += 1
+        except csv.Error:
+            raise ValueError(
+                f"row {row} has a quote that is never closed, or text after a closing quote. Put "
+                "quotes round the whole cell, and double each one inside it."
+            ) from None
         finally:
             csv.field_size_limit(usual_limit)
         self._has_sound_quotes = True

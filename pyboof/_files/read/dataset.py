@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import columns, streams
+from pyboof._arrow import columns, kinds, streams
 from pyboof._arrow.columns import Path
 from pyboof._files import errors
 from pyboof._files.formats.table import Batches, Chunks, Table, size_of
@@ -210,11 +210,18 @@ def _pieces(
             if is_stored:
                 chunks.append(next(left))
             else:
-                chunks.append(pa.repeat(part.keys.get(column.name, pa.NA), rows))
+                chunks.append(pa.repeat(_key(part, column), rows))
             if not column.is_tensor and isinstance(chunks[-1], pa.Array):
                 with errors.naming(part.name):
                     chunks[-1].validate(full=True)  # It goes to code that trusts its offsets.
         yield Piece(origin, chunks, rows, size)
+
+
+def _key(part: Part, column: Wanted) -> Any:
+    """Where other files store it as text, a key such as 007 is text too."""
+    if column.field.type in kinds.TEXT:
+        return pa.scalar(part.key_texts.get(column.name), pa.string())
+    return part.keys.get(column.name, pa.NA)
 
 
 def _named(part: Part, span: Iterator[Chunks]) -> Iterator[Chunks]:

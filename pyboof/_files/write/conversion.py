@@ -1,19 +1,17 @@
 """Brings whatever `save` is given into batches of named columns, and those into Arrow or NumPy."""
 
-import contextlib
 import itertools
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sized
-from datetime import date, datetime, time, timedelta
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from pyboof._arrow import cdata, columns, export, frames, kinds, metadata, streams
 from pyboof._core.dtypes import Array
 from pyboof._create import tensor
-from pyboof._files.formats.arrays import LONE_NAME, as_arrow
+from pyboof._files.formats.arrays import LONE_NAME
+from pyboof._files.write.mappings import named_columns
 from pyboof._tensor import Tensor
 
 Batch = Any
@@ -38,7 +36,7 @@ def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
     use the same memory again.
     """
     if isinstance(data, Mapping):
-        return iter([_named(data)]), True
+        return iter([named_columns(data)]), True
     if isinstance(data, pa.Table) and any(column.num_chunks > 1 for column in data.columns):
         storable = pa.schema(
             [_storable(field, True) for field in data.schema], data.schema.metadata
@@ -89,67 +87,6 @@ def _chained(items: Iterable[Any]) -> Iterator[Batch]:
             yield batch
     if expected is None:
         raise ValueError("there is nothing to save: the iterator gave no batches.")
-
-
-def _named(data: Mapping[Any, Any]) -> dict[str, Any]:
-    if not data:
-        raise ValueError("there is nothing to save: the mapping is empty. Give it a column.")
-    for name in data:
-        if not isinstance(name, str):
-            raise TypeError(f"a column's name must be a str, but got {name!r}.")
-    if frames.differ_in_index(data.values()):
-        warnings.warn(
-            "these series have different indexes, but their rows are paired by position. To pair "
-            "them by index, save pandas.DataFrame(mapping).",
-            stacklevel=4,
-        )
-    named = {}
-    for name, values in data.items():
-        try:
-            named[name] = _column(values)
-        except (TypeError, ValueError) as error:
-            error.add_note(f"It is in column {name!r:.80}.")
-            raise
-    return named
-
-
-def _column(values: Any) -> Any:
-    """A tensor, or an Arrow array for what no tensor would keep as it is."""
-    if frames.has_own_type(values := frames.as_series(values)):
-        values = pa.chunked_array(values)
-    if isinstance(values, pa.ChunkedArray | pa.Array):
-        if columns.is_meant_as_tensor(pa.field("", values.type)):
-            with contextlib.suppress(ValueError):  # It has nulls or ragged rows.
-                return tensor(values)
-        return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
-    if isinstance(values, np.ndarray) and values.dtype.kind in "USTMm" and values.ndim == 1:
-        return _column(as_arrow(values))
-    try:
-        return tensor(values)
-    except (TypeError, ValueError):
-        if not isinstance(values, str | bytes):
-            with contextlib.suppress(pa.ArrowException, TypeError):
-                column = streams.column_of(frames.keeping_nans(values))
-                _require_same_times(values, column)
-                return _column(column)
-        raise
-
-
-def _require_same_times(values: Any, column: Any) -> None:
-    """pyarrow gives a list of times the first one's type, and cuts the others down to it."""
-    if isinstance(values, list | tuple | np.ndarray) and pa.types.is_temporal(column.type):
-        for given, kept in zip(values, column.to_pylist(), strict=True):
-            if isinstance(given, date | time | timedelta) and not _is_same_time(given, kept):
-                raise ValueError(
-                    f"{given!r} would be saved as {kept!r}. Give all the times one type, or pass "
-                    "a pandas Series."
-                ) from None
-
-
-def _is_same_time(one: Any, other: Any) -> bool:
-    # In the hour when clocks change, == is false for any two times in different zones.
-    is_zoned = all(isinstance(each, datetime) and each.tzinfo for each in (one, other))
-    return not one - other if is_zoned else bool(one == other)
 
 
 def as_arrays(batch: Batch) -> dict[str, Array]:

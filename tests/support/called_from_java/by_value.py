@@ -76,7 +76,7 @@ def spin(seconds):
 
 def stubborn(attempts):
     for _ in range(attempts):
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(BaseException):
             spin(1000)
 
 

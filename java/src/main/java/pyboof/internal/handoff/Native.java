@@ -64,7 +64,7 @@ public final class Native {
     static native Object call(long function, long[] words, int wordCount, Object[] objects, Object[] originals,
             int count, byte[] encoded, long form, long token);
 
-    /** Has TimeoutError raised inside the call with this token. False if that is not running. */
+    /** Has an exception raised inside the call with this token. False if that is not running, or must not be now. */
     public static native boolean strike(long token);
 
     /** Has the calls of JPype's proxy class go through the native module, to JPype's function at this address. */

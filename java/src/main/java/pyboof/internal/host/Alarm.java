@@ -10,7 +10,7 @@ import pyboof.internal.Threads;
 import pyboof.internal.access.Failures;
 import pyboof.internal.handoff.Native;
 
-/** The time limit of one call in this process. When it has passed, TimeoutError is raised inside the Python code. */
+/** The time limit of one call in this process. When it has passed, an exception is raised inside the Python code. */
 final class Alarm implements Runnable {
     /** It waits for the GIL, so workers have a timer of their own. */
     private static final ScheduledExecutorService TIMER = Threads.timer("pyboof alarms");

@@ -53,6 +53,8 @@ final class Worker {
         try {
             pool.shared.reserve(folder.resolve("status"), Status.BYTES);
             status = new Status(SharedMemory.map(folder.resolve("status"), Status.BYTES, () -> { }).sole());
+            // The JVM's first unmapping needs heap, and in a full one it ends the JVM. This is collected sooner.
+            SharedMemory.map(folder.resolve("status"), Status.BYTES, () -> { });
             process = new ProcessBuilder(pool.executable, "-c", MAIN, folder.toString(), pool.unpacked.toString(),
                     Long.toString(ProcessHandle.current().pid())).start();
         } catch (IOException | RuntimeException error) {
