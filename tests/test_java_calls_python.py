@@ -164,31 +164,46 @@ def test_java_threads_end_while_others_start():
     )
 
 
-def test_timeouts_end_calls_that_log_and_leave_logging_usable():
+@pytest.mark.parametrize("work", ["log", "share_a_queue", "loop_in_asyncio"])
+def test_timeouts_leave_the_standard_library_usable(work):
     run_script(
         """
-        import logging
+        import asyncio, logging, queue
 
-        def chatter():
+        def log():
             while True:
                 logging.warning("still here")
 
+        def share_a_queue(shared=queue.Queue()):
+            while True:
+                shared.put(1)
+                shared.qsize()
+
+        def loop_in_asyncio():
+            async def yield_for_ever():
+                while True:
+                    await asyncio.sleep(0)
+
+            asyncio.run(yield_for_ever())
+
         def time_out():
-            for _ in range(25):
+            for _ in range(15):
                 with pytest.raises(java("pyboof.PythonException"), match="TimeoutError"):
                     limited.call()
                 ended.append(None)
 
         pb.start_jvm()
         logging.basicConfig(filename=os.devnull, force=True)
-        limited = java("pyboof.Python").function("__main__:chatter")
+        limited = java("pyboof.Python").function(f"__main__:{sys.argv[1]}")
         limited = limited.timeout(java("java.time.Duration").ofMillis(5))
-        ended, threads = [], [threading.Thread(target=time_out) for _ in range(4)]
+        ended, threads = [], [threading.Thread(target=time_out) for _ in range(3)]
         for thread in threads:
             thread.start()
+        time_out()
         for thread in threads:
             thread.join()
-        assert len(ended) == 100
+        assert len(ended) == 60
         """,
+        work,
         timeout=60,
     )

@@ -201,8 +201,9 @@ def test_integers_beyond_int64_are_not_rounded(tmp_path):
     assert pb.load(path).tolist() == [2**63 + 1, 1]
     with pytest.raises(OverflowError, match="no integer dtype"):
         pb.tensor([2**63 + 1, -1])
-    with pytest.raises(ValueError, match="would be rounded"):
-        pb.save(path, {"id": [2**60 + 1, np.nan]})
+    for ids in ([2**60 + 1, np.nan], np.array([2**60 + 1, np.nan], object)):
+        with pytest.raises(ValueError, match="would be rounded"):
+            pb.save(path, {"id": ids})
     assert pb.tensor([2**63, 0.5]).dtype == "float64"
 
 
@@ -306,3 +307,17 @@ def test_while_another_thread_imports_pandas():
             assert pb.tensor(b"a").tolist() == [97]
         """
     )
+
+
+@pytest.mark.parametrize("series", [pd.Series, pl.Series, pa.array, list])
+def test_a_record_in_a_mapping_keeps_all_its_fields(tmp_path, series):
+    rows = [{"label": "cat", "score": 0.9}, {"label": "dog", "score": 0.2}]
+    pb.save(path := tmp_path / "records.parquet", {"best": series(rows)})
+    assert pq.read_table(path)["best"].to_pylist() == rows
+
+
+def test_a_mapping_keeps_categories_of_numbers_and_refuses_a_whole_table(tmp_path):
+    pb.save(path := tmp_path / "m.arrow", {"size": pd.Categorical([5, 7], [7, 5, 3])})
+    assert READERS[".arrow"](path).to_pandas()["size"].cat.categories.tolist() == [7, 5, 3]
+    with pytest.raises(ValueError, match="several columns"):
+        pb.save(path, {"best": pd.DataFrame({"label": ["cat"], "score": [0.9]})})

@@ -63,6 +63,7 @@ def passes(command, folder, **options):
     [
         *[("objects", 2), ("droppedObjectsAreFreedUnasked", 1), ("order", 1), ("memory", 2)],
         *[("deaths", 1), ("stopping", 1), ("restarting", 2), ("badRestarts", 1)],
+        ("timeoutsLeaveLoggingUsable", 1),
         pytest.param("signalsAndForks", 1, marks=only_on_linux("/proc/self/fd")),
         pytest.param("startFailures", 1, marks=not_on_windows("runs no shell script as Python")),
         pytest.param("aForkKeepsItsArguments", 1, marks=needs_fork),

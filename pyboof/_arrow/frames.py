@@ -41,6 +41,14 @@ def has_own_type(data: Any) -> bool:
     return _is_a(data, "Series") and not isinstance(data.dtype, np.dtype)
 
 
+def holds_structs(data: Any) -> bool:
+    """Whether this is a series of records, which `tensor` would take for a table."""
+    if _is_a(data, "Series", "polars"):
+        return bool(data.dtype.base_type().__name__ == "Struct")
+    is_objects = _is_a(data, "Series") and data.dtype == object
+    return is_objects and any(isinstance(item, dict) for item in data)
+
+
 def as_series(data: Any) -> Any:
     """One of pandas' own arrays, or an index on one, as a series, and anything else as it is.
 

@@ -51,7 +51,7 @@ def to_exception(error: BaseException) -> Any:
     if isinstance(error, jpype.JClass("pyboof.PythonException")):
         return error  # From a call further down. It has its traceback and its type already.
     is_ctrl_c = (
-        isinstance(error, KeyboardInterrupt)
+        type(error) is KeyboardInterrupt  # A timeout raises a subclass.
         and threading.current_thread() is threading.main_thread()
     )
     is_relayed = is_ctrl_c or isinstance(error, Relayed)

@@ -12,7 +12,7 @@ from pyboof._values import forms
 from pyboof._worker.files import mapped
 
 RESULT, FAILURE, NO_ROOM = range(3)
-BEGUN, ENDED, TO_STOP, IS_INTERRUPT, LOGGED = range(5)
+BEGUN, ENDED, TO_STOP, LOGGED = range(4)
 
 Request = tuple[int, bytes, bytes, bytes, bytes]
 """The call's number, and then its callee, form, extras and arguments."""

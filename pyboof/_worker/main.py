@@ -8,6 +8,7 @@ import signal
 import sys
 import time
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 from pyboof._bridge import embedded, failures, hooks
@@ -19,7 +20,6 @@ from pyboof._worker.channel import (
     BEGUN,
     ENDED,
     FAILURE,
-    IS_INTERRUPT,
     NO_ROOM,
     RESULT,
     TO_STOP,
@@ -58,10 +58,11 @@ class _Server:
         self._is_fork = True
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    def stop_if_asked(self, *_: object) -> None:
-        if self._stoppable and self._status[TO_STOP] == self._stoppable:
-            self._stoppable = 0
-            raise KeyboardInterrupt if self._status[IS_INTERRUPT] else TimeoutError
+    def stop_if_asked(self, _signal: int = 0, frame: FrameType | None = None) -> None:
+        is_asked = self._stoppable and self._status[TO_STOP] == self._stoppable
+        if is_asked and not _native.is_delicate(frame):
+            self._stoppable = self._status[TO_STOP] = 0
+            raise KeyboardInterrupt
 
     def serve(self) -> None:
         request = self._channel.receive()

@@ -233,6 +233,15 @@ public final class Workers extends Expect {
         await(() -> Stream.of(workers[0].list()).noneMatch(name -> name.startsWith("result-")));
     }
 
+    static void timeoutsLeaveLoggingUsable() {
+        Object pid = call("pid");
+        for (int i = 0; i < 20; i++) {
+            failsWith("TimeoutError", () -> module.attribute("chatter").timeout(Duration.ofMillis(30)).call());
+            same(true, call("can_log_on_a_thread"));
+        }
+        same(pid, call("pid"));
+    }
+
     static void order() throws Exception {
         Python run = module.attribute("run");
         Future<Object> busy = held("busy", 1000);

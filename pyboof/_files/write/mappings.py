@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
@@ -39,10 +39,15 @@ def named_columns(data: Mapping[Any, Any]) -> dict[str, Any]:
 
 def _column(values: Any) -> Any:
     """A tensor, or an Arrow array for what no tensor would keep as it is."""
-    if frames.has_own_type(values := frames.as_series(values)):
+    if len(getattr(values, "columns", ())) > 1:
+        raise ValueError(
+            f"a {type(values).__name__} has several columns. Give each a key of its own."
+        )
+    if frames.has_own_type(values := frames.as_series(values)) or frames.holds_structs(values):
         values = pa.chunked_array(values)
     if isinstance(values, pa.ChunkedArray | pa.Array):
-        if columns.is_meant_as_tensor(pa.field("", values.type)):
+        is_categorical = pa.types.is_dictionary(values.type)
+        if columns.is_meant_as_tensor(pa.field("", values.type)) and not is_categorical:
             with contextlib.suppress(ValueError):  # It has nulls or ragged rows.
                 return tensor(values)
         return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
@@ -57,15 +62,19 @@ def _column(values: Any) -> Any:
                 _require_same_times(values, column)
                 return _column(column)
         raise
-    if isinstance(values, list | tuple) and numbers.dtype.kind == "f":
+    if _holds_objects(values) and numbers.dtype.kind == "f":
         _require_same_integers(values, numbers.to_numpy())
     return numbers
+
+
+def _holds_objects(values: Any) -> bool:
+    return isinstance(values, Sequence) or "object" in str(getattr(values, "dtype", ""))
 
 
 def _require_same_integers(values: Any, floats: Array) -> None:
     """One NaN among ids makes floats of them all."""
     is_large = np.abs(floats) >= np.float64(2**53)
-    for given in np.array(values, object)[is_large] if is_large.any() else ():
+    for given in np.array(list(values), object)[is_large] if is_large.any() else ():
         if isinstance(given, int | np.integer) and int(float(given)) != int(given):
             raise ValueError(
                 f"{given} would be rounded, since its list holds floats too. Use None for a "
@@ -75,10 +84,7 @@ def _require_same_integers(values: Any, floats: Array) -> None:
 
 def _require_same_times(values: Any, column: Any) -> None:
     """pyarrow gives a list of times the first one's type, and cuts the others down to it."""
-    holds_objects = isinstance(values, list | tuple) or "object" in str(
-        getattr(values, "dtype", "")
-    )
-    if holds_objects and pa.types.is_temporal(column.type):
+    if _holds_objects(values) and pa.types.is_temporal(column.type):
         for given, kept in zip(values, column.to_pylist(), strict=True):
             is_time = isinstance(given, date | time | timedelta) and kept is not None
             if is_time and _comparable(given) != _comparable(kept):
@@ -89,5 +95,7 @@ def _require_same_times(values: Any, column: Any) -> None:
 
 
 def _comparable(value: Any) -> Any:
-    """In the hour when clocks change, one instant in two zones is unequal."""
+    if type(value) is date:
+        return datetime.combine(value, time())
+    # In the hour when clocks change, one instant in two zones is unequal.
     return value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value

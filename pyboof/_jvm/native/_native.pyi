@@ -1,6 +1,7 @@
 """The native module, which owns every JNI reference, pin and loan."""
 
 from collections.abc import Callable
+from types import FrameType
 from typing import Any, Self
 
 from pyboof._core.dtypes import Array, DType
@@ -75,6 +76,7 @@ def start_watcher(
     """Takes a worker's two pipes, its JVM, its status words, and its pool's two folders."""
 
 def clean_up_for_jvm() -> None: ...
+def is_delicate(frame: FrameType | None, /) -> bool: ...
 def copy_under(array: Array, /) -> Held | None:
     """The ArgumentCopy.java that an ndarray lies in, if any."""
 

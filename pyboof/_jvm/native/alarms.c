@@ -49,24 +49,32 @@ static bool is_thread_starting(void) {
     return is_starting;
 }
 
-static bool has_in_text(PyObject *code, const char *attribute, const char *part) {
-    PyObject *text = PyObject_GetAttrString(code, attribute);
-    const char *bytes = text == NULL ? NULL : PyUnicode_AsUTF8AndSize(text, NULL);
-    bool has_it = bytes != NULL && strstr(bytes, part) != NULL;
-    Py_XDECREF(text);
+/* These functions of logging, threading and asyncio take a lock or move a task in several steps. An
+ * exception between two would leave that half done, and something would wait for ever. */
+static const char *const DELICATE[] = {
+    "_acquireLock",        "_releaseLock",       "Handler.acquire",         "Handler.release",
+    "Condition.__enter__", "Condition.__exit__", "Condition._release_save", "Condition._acquire_restore",
+    "Thread.start",        "Handle.__init__",    "Handle._run",
+};
+static const char EVENT_LOOP[] = "BaseEventLoop.";
+
+static bool is_delicate(PyFrameObject *frame) {
+    PyObject *code = (PyObject *)PyFrame_GetCode(frame), *name = PyObject_GetAttrString(code, "co_qualname");
+    const char *text = name == NULL ? NULL : PyUnicode_AsUTF8AndSize(name, NULL);
+    bool is_listed = text != NULL && strncmp(text, EVENT_LOOP, strlen(EVENT_LOOP)) == 0;
+    for (size_t i = 0; text != NULL && i < sizeof DELICATE / sizeof *DELICATE; i++) {
+        is_listed = is_listed || strcmp(text, DELICATE[i]) == 0;
+    }
+    Py_XDECREF(name);
+    Py_DECREF(code);
     PyErr_Clear();
-    return has_it;
+    return is_listed;
 }
 
-/* Before Python 3.13, logging takes and releases its locks in functions of its own. An exception
- * inside one would leave the lock held, and every other thread that logs would wait for ever. */
-static bool is_at_loggings_lock(PyThreadState *state) {
+static bool is_in_delicate_step(PyThreadState *state) {
     int was_collecting = PyGC_Disable(); /* A finalizer could let the call end meanwhile. */
     PyFrameObject *frame = PyThreadState_GetFrame(state);
-    PyObject *code = frame == NULL ? NULL : (PyObject *)PyFrame_GetCode(frame);
-    bool is_there = code != NULL && has_in_text(code, "co_filename", "logging") &&
-                    (has_in_text(code, "co_name", "acquire") || has_in_text(code, "co_name", "release"));
-    Py_XDECREF(code);
+    bool is_there = frame != NULL && is_delicate(frame);
     Py_XDECREF((PyObject *)frame);
     if (was_collecting) {
         PyGC_Enable();
@@ -74,10 +82,20 @@ static bool is_at_loggings_lock(PyThreadState *state) {
     return is_there;
 }
 
-/* No Exception, or handlers such as logging's own would swallow it. */
+/* For a worker's signal handler, which is given a frame or None. */
+static PyObject *is_delicate_frame(PyObject *module, PyObject *frame) {
+    return PyBool_FromLong(frame != Py_None && is_delicate((PyFrameObject *)frame));
+}
+
+PyMethodDef alarm_functions[] = {
+    {"is_delicate", is_delicate_frame, METH_O, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+/* A kind of KeyboardInterrupt, since logging and asyncio would swallow any other exception. */
 static PyObject *time_limit_passed(void) {
     static PyObject *type;
-    if (type == NULL && (type = PyErr_NewException("pyboof.TimeLimitPassed", PyExc_BaseException, NULL)) == NULL) {
+    if (type == NULL && (type = PyErr_NewException("pyboof.TimeLimitPassed", PyExc_KeyboardInterrupt, NULL)) == NULL) {
         PyErr_Clear();
     }
     return type;
@@ -94,7 +112,7 @@ JNIEXPORT jboolean JNICALL Java_pyboof_internal_handoff_Native_strike(JNIEnv *en
     while (call != NULL && call->token != token) {
         call = call->next;
     }
-    bool strikes = call != NULL && !is_at_loggings_lock(call->state);
+    bool strikes = call != NULL && !is_in_delicate_step(call->state);
     if (strikes) {
         call->is_struck = true;
         PyThreadState_SetAsyncExc(call->thread, exception);

@@ -144,6 +144,7 @@ PyMODINIT_FUNC PyInit__native(void) {
         PyModule_AddFunctions(module, view_functions) < 0 ||
         PyModule_AddFunctions(module, value_functions) < 0 ||
         PyModule_AddFunctions(module, watcher_functions) < 0 ||
+        PyModule_AddFunctions(module, alarm_functions) < 0 ||
         PyModule_AddFunctions(module, parcel_functions) < 0 ||
         PyModule_AddFunctions(module, loan_functions) < 0) {
         Py_XDECREF(module);

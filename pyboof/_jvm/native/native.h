@@ -69,6 +69,7 @@ void end_arrival(void);
 extern PyMethodDef life_functions[];
 
 /* alarms.c */
+extern PyMethodDef alarm_functions[];
 PyObject *call_with_alarm(jlong token, PyObject *function, PyObject *arguments);
 
 /* buffer.c */

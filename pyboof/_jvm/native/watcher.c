@@ -27,10 +27,9 @@ static void flush_and_kill(void) {
 }
 
 static void watch(void *unused) {
-    for (int64_t stopped = 0; !jvm_ends_within(LOOK_MILLIS);) {
-        int64_t call = status[TO_STOP];
-        if (call != stopped && call == status[BEGUN] && call != status[ENDED]) {
-            stopped = call;
+    while (!jvm_ends_within(LOOK_MILLIS)) {
+        int64_t call = status[TO_STOP]; /* The handler clears it, once it has found a safe moment. */
+        if (call == status[BEGUN] && call != status[ENDED]) {
             interrupt_main_thread();
         }
     }

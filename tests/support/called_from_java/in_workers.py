@@ -134,3 +134,17 @@ def sum_in_a_child(values):
 class Stuck:
     def __del__(self):
         hold("stuck", 600)
+
+
+def chatter():
+    logging.basicConfig(filename=os.devnull)
+    while True:
+        logging.warning("still here")
+
+
+def can_log_on_a_thread():
+    logging.basicConfig(filename=os.devnull)
+    thread = threading.Thread(target=logging.warning, args=["here too"], daemon=True)
+    thread.start()
+    thread.join(20)
+    return not thread.is_alive()

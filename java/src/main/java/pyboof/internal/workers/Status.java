@@ -1,6 +1,5 @@
 package pyboof.internal.workers;
 
-import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 
 /**
@@ -15,9 +14,8 @@ record Status(ByteBuffer words) {
     /** The last call that the worker has begun. The next word is the last that it has ended. */
     private static final int BEGUN = 0;
     private static final int TO_STOP = 2 * Long.BYTES;
-    private static final int IS_INTERRUPT = 3 * Long.BYTES;
     /** How many log records the worker has written. */
-    private static final int LOGGED = 4 * Long.BYTES;
+    private static final int LOGGED = 3 * Long.BYTES;
 
     boolean hasBegun(long call) {
         return words.getLong(BEGUN) == call;
@@ -27,9 +25,7 @@ record Status(ByteBuffer words) {
         return words.getLong(BEGUN) > 0;
     }
 
-    void askToStop(long call, boolean isInterrupt) {
-        words.putLong(IS_INTERRUPT, isInterrupt ? 1 : 0);
-        VarHandle.releaseFence();
+    void askToStop(long call) {
         words.putLong(TO_STOP, call);
     }
 

@@ -55,7 +55,7 @@ final class Stopper extends AbstractInterruptibleChannel {
             Future<?> killing = TIMER.schedule(kill, GRACE_MILLIS, TimeUnit.MILLISECONDS);
             hasAsked = true;
             isInterrupt = forInterrupt;
-            worker.status.askToStop(call, forInterrupt);
+            worker.status.askToStop(call);
             cancelNext();
             next = killing;
         }
