@@ -207,11 +207,17 @@ def test_csv_with_bools_and_an_index_that_csv_would_lose(capsys):
     assert "OUTPUT will lack it" in capsys.readouterr().err
 
 
-def test_a_model_takes_a_frame_of_numbers_as_its_matrix():
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_model_takes_a_frame_of_numbers_as_its_matrix(frame):
     negate = nn.Model("negate.onnx")
-    assert negate(pd.DataFrame({"a": [1.5], "b": [2]}))["y"].tolist() == [[-1.5, -2]]
+    assert negate(frame({"a": [1.5], "b": [2]}))["y"].tolist() == [[-1.5, -2]]
     with pytest.raises(ValueError, match="cannot hold 43211503"):
-        negate(pd.DataFrame({"a": [1.5], "b": [43211503]}))
+        negate(frame({"a": [1.5], "b": [43211503]}))
+
+
+def test_a_model_refuses_a_null_in_a_polars_frame():
+    with pytest.raises(ValueError, match="null"):
+        nn.Model("negate.onnx")(pl.DataFrame({"a": [1.5, None], "b": [2, 3]}))
 
 
 def test_lists_of_polars_text_may_have_null_rows():

@@ -85,6 +85,10 @@ def differ_in_index(columns: Iterable[Any]) -> bool:
 
 def number_columns(data: Any) -> list[Any]:
     """The series of a frame that has nothing but numbers, and none for anything else."""
+    if _is_a(data, "DataFrame", "polars"):
+        flag = sys.modules["polars"].Boolean
+        is_numeric = all(k.is_integer() or k.is_float() or k == flag for k in data.dtypes)
+        return list(data) if is_numeric else []
     is_numeric = _is_a(data, "DataFrame") and all(kind.kind in "biuf" for kind in data.dtypes)
     return [series for _, series in data.items()] if is_numeric else []
 
