@@ -257,6 +257,20 @@ def test_a_list_of_times_is_not_cut_down(tmp_path, times):
         pb.save(tmp_path / "times.arrow", {"seen": times})
 
 
+@pytest.mark.parametrize("container", [list, pd.Series, lambda items: np.array(items, object)])
+def test_text_among_bytes_is_not_encoded(tmp_path, container):
+    with pytest.raises(ValueError, match=r"(?s)'é' would be saved as bytes.*column 'name'"):
+        pb.save(tmp_path / "names.arrow", {"name": container([b"\xff", None, "é"])})
+
+
+def test_rows_and_lazy_queries_are_told_how_to_become_tables(tmp_path):
+    with pytest.raises(ValueError, match=r"is one row.*from_pylist"):
+        pb.save(tmp_path / "rows.arrow", [{"id": "a", "v": [1, 2]}, {"id": "b", "v": [3, 4]}])
+    with pytest.raises(TypeError, match=r"call collect\(\)"):
+        pb.save(tmp_path / "lazy.arrow", pl.LazyFrame({"a": [1]}))
+    assert not os.listdir(tmp_path)
+
+
 def test_times_and_text_from_numpy_keep_their_values(tmp_path):
     quarters = np.array(["2020-01-01T00:15"], "M8[900s]")
     given = {"t": quarters, "d": [date(2020, 1, 1)], "s": np.ma.array(["a"], mask=[True])}

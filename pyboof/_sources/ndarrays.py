@@ -59,9 +59,10 @@ def as_ndarray(data: Any) -> tuple[Array, bool]:
         return np.asarray(memoryview(data)), True
     except TypeError:
         if not offers_array(data):
+            lazy = " For a lazy query, call collect() first." if hasattr(data, "collect") else ""
             raise TypeError(
                 f"cannot make a tensor from this {type(data).__name__}. Pass nested sequences, an "
-                "array, a numeric buffer, Arrow data or a Java tensor."
+                f"array, a numeric buffer, Arrow data or a Java tensor.{lazy}"
             ) from None
     try:
         array = np.asarray(data, copy=False)

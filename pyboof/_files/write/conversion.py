@@ -3,6 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from numbers import Number
 from typing import Any
 
 import pyarrow as pa
@@ -48,6 +49,11 @@ def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
     if not isinstance(data, Tensor) and (reader := streams.batches_of(data)) is not None:
         return _at_least_one(reader), isinstance(data, pa.RecordBatch)
     is_list = isinstance(data, list | tuple) and len(data) > 0
+    if is_list and _is_record(data[0]):
+        raise ValueError(
+            f"{data[0]!r:.80} is one row, but each item of a list is taken for a batch of rows. "
+            "Save pyarrow.Table.from_pylist(rows)."
+        )
     if isinstance(data, Iterator) or (is_list and isinstance(data[0], _TABLES)):
         return _chained(data), False
     if is_list and hasattr(data[0], "columns"):
@@ -57,6 +63,10 @@ def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
             stacklevel=3,
         )
     return iter([{LONE_NAME: tensor(data)}]), True
+
+
+def _is_record(item: Any) -> bool:
+    return isinstance(item, Mapping) and any(isinstance(v, str | Number) for v in item.values())
 
 
 def names_of(batch: Batch) -> list[str]:

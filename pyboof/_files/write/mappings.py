@@ -60,6 +60,7 @@ def _column(values: Any) -> Any:
             with contextlib.suppress(pa.ArrowException, TypeError):
                 column = streams.column_of(frames.keeping_nans(values))
                 _require_same_times(values, column)
+                _require_no_text_as_bytes(values, column)
                 return _column(column)
         raise
     if _holds_objects(values) and numbers.dtype.kind == "f":
@@ -91,6 +92,17 @@ def _require_same_times(values: Any, column: Any) -> None:
                 raise ValueError(
                     f"{given!r} would be saved as {kept!r}. Give all the times one type, as "
                     "pandas.to_datetime and pandas.to_timedelta do."
+                ) from None
+
+
+def _require_no_text_as_bytes(values: Any, column: Any) -> None:
+    """Given text and bytes together, pyarrow encodes the text."""
+    if _holds_objects(values) and pa.types.is_binary(column.type):
+        for given in values:
+            if isinstance(given, str):
+                raise ValueError(
+                    f"{given!r:.80} would be saved as bytes, since its list holds bytes too. "
+                    "Encode the text, or decode the bytes."
                 ) from None
 
 
