@@ -38,7 +38,7 @@ test-sanitized: $(VENV)/.dev $(BUILT)
 	status=$$?; $(BIN)/python tools/native_build.py && exit $$status
 
 # The install leaves the compilers' warnings as warnings. Here they are errors.
-lint: $(VENV)/.dev
+lint: $(VENV)/.dev $(BUILT)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

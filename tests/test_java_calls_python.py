@@ -164,7 +164,7 @@ def test_java_threads_end_while_others_start():
     )
 
 
-@pytest.mark.parametrize("work", ["log", "share_a_queue", "loop_in_asyncio"])
+@pytest.mark.parametrize("work", ["log", "share_a_queue", "share_a_lock", "loop_in_asyncio"])
 def test_timeouts_leave_the_standard_library_usable(work):
     run_script(
         """
@@ -178,6 +178,11 @@ def test_timeouts_leave_the_standard_library_usable(work):
             while True:
                 shared.put(1)
                 shared.qsize()
+
+        def share_a_lock(shared=threading.Lock()):
+            while True:
+                with shared:
+                    pass
 
         def loop_in_asyncio():
             async def yield_for_ever():
@@ -205,5 +210,33 @@ def test_timeouts_leave_the_standard_library_usable(work):
         assert len(ended) == 60
         """,
         work,
+        timeout=60,
+    )
+
+
+def test_a_timeout_stops_only_its_own_call_and_stops_watching():
+    run_script(
+        """
+        def count(go_on=lambda: True):
+            while go_on():
+                pass
+            ended.append(None)
+
+        pb.start_jvm()
+        limited = java("pyboof.Python").function("__main__:count")
+        limited = limited.timeout(java("java.time.Duration").ofMillis(100))
+        ended, stop = [], threading.Event()
+        (other := threading.Thread(target=count, args=[lambda: not stop.is_set()])).start()
+        for _ in range(10):
+            with pytest.raises(java("pyboof.PythonException"), match="TimeoutError"):
+                limited.call()
+        stop.set()
+        other.join()
+        assert ended == [None]
+        count([False, True].pop)
+        if sys.version_info >= (3, 13):
+            assert sys.monitoring.get_tool(4) == "pyboof"
+            assert sys.monitoring.get_local_events(4, count.__code__) == 0
+        """,
         timeout=60,
     )

@@ -35,7 +35,7 @@ def set_for_values() -> None:
 
 
 def set_at_jvm_start() -> None:
-    from pyboof._bridge import failures, results  # Slow to import.
+    from pyboof._bridge import alarms, failures, results  # Slow to import.
     from pyboof._jvm.sharing import usage
 
     set_for_values()
@@ -54,4 +54,5 @@ def set_at_jvm_start() -> None:
         make_room=heap.make_room,
         report_memory=usage.report,
         descend=_descend,
+        watch=alarms.watch,
     )

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from pyboof._bridge import embedded, failures, hooks
+from pyboof._bridge import alarms, embedded, failures, hooks
 from pyboof._jvm.native import _native
 from pyboof._jvm.sharing import usage
 from pyboof._values import forms
@@ -60,7 +60,7 @@ class _Server:
 
     def stop_if_asked(self, _signal: int = 0, frame: FrameType | None = None) -> None:
         is_asked = self._stoppable and self._status[TO_STOP] == self._stoppable
-        if is_asked and not _native.is_delicate(frame):
+        if is_asked and not alarms.is_delicate(frame):
             self._stoppable = self._status[TO_STOP] = 0
             raise KeyboardInterrupt
 

@@ -61,6 +61,7 @@ def set_jvm_hooks(
     make_room: Callable[[bool], None],
     report_memory: Callable[[tuple[int, bool]], None],
     descend: Callable[[int], object],
+    watch: Callable[[FrameType | None], None],
 ) -> None:
     """See pyboof/_bridge/hooks.py. From here on the module takes the JVM to be ready."""
 
@@ -76,7 +77,9 @@ def start_watcher(
     """Takes a worker's two pipes, its JVM, its status words, and its pool's two folders."""
 
 def clean_up_for_jvm() -> None: ...
-def is_delicate(frame: FrameType | None, /) -> bool: ...
+def is_delicate(frame: FrameType, /) -> bool: ...
+def is_any_call_late() -> bool: ...
+def raise_if_late() -> None: ...
 def copy_under(array: Array, /) -> Held | None:
     """The ArgumentCopy.java that an ndarray lies in, if any."""
 

@@ -1,7 +1,8 @@
 /* Raises an exception inside a call whose time limit has passed. Alarm.java is the other end.
  *
- * Python delivers such an exception when the thread next runs Python code, which may be in a later
- * call. So a call can be struck only while it is in the list, and it takes delivery before it ends.
+ * Up to Python 3.12 it is sent to the thread, which gets it when it next runs Python code, and that may be in
+ * a later call. So a call can be struck only while it is in the list, and it takes delivery before it ends.
+ * From 3.13 the call is marked as late, and its thread raises the exception: see _bridge/alarms.py.
  */
 #include "native.h"
 
@@ -11,7 +12,7 @@ typedef struct Running {
     jlong token;
     unsigned long thread;
     PyThreadState *state;
-    bool is_struck;
+    enum { UNTOUCHED, SENT, LATE, RAISED } alarm;
     struct Running *next;
 } Running;
 
@@ -25,14 +26,14 @@ static void take_delivery(void) {
 }
 
 PyObject *call_with_alarm(jlong token, PyObject *function, PyObject *arguments) {
-    Running own = {token, PyThread_get_thread_ident(), PyThreadState_Get(), false, running}, **link = &running;
+    Running own = {token, PyThread_get_thread_ident(), PyThreadState_Get(), UNTOUCHED, running}, **link = &running;
     running = &own;
     PyObject *result = PyObject_Call(function, arguments, NULL);
     while (*link != &own) {
         link = &(*link)->next;
     }
     *link = own.next;
-    if (own.is_struck) {
+    if (own.alarm == SENT) {
         take_delivery();
     }
     return result;
@@ -82,16 +83,6 @@ static bool is_in_delicate_step(PyThreadState *state) {
     return is_there;
 }
 
-/* For a worker's signal handler, which is given a frame or None. */
-static PyObject *is_delicate_frame(PyObject *module, PyObject *frame) {
-    return PyBool_FromLong(frame != Py_None && is_delicate((PyFrameObject *)frame));
-}
-
-PyMethodDef alarm_functions[] = {
-    {"is_delicate", is_delicate_frame, METH_O, NULL},
-    {NULL, NULL, 0, NULL},
-};
-
 /* A kind of KeyboardInterrupt, since logging and asyncio would swallow any other exception. */
 static PyObject *time_limit_passed(void) {
     static PyObject *type;
@@ -101,22 +92,75 @@ static PyObject *time_limit_passed(void) {
     return type;
 }
 
+static bool send_to(Running *call) {
+    if (is_in_delicate_step(call->state)) {
+        return false;
+    }
+    call->alarm = SENT;
+    PyThreadState_SetAsyncExc(call->thread, time_limit_passed());
+    return true;
+}
+
+/* True once the thread has raised the exception. Until then, whatever it has gone on to run is watched too. */
+static bool mark_as_late(Running *call) {
+    if (call->alarm == RAISED) {
+        call->alarm = UNTOUCHED;
+        return true;
+    }
+    call->alarm = LATE;
+    PyObject *frame = (PyObject *)PyThreadState_GetFrame(call->state);
+    /* The call may end during this one, and is not to be touched after it. */
+    PyObject *done = PyObject_CallFunctionObjArgs(hooks.watch, frame == NULL ? Py_None : frame, NULL);
+    bool has_failed = done == NULL;
+    if (has_failed) {
+        PyErr_WriteUnraisable(hooks.watch);
+    }
+    Py_XDECREF(done);
+    Py_XDECREF(frame);
+    return has_failed; /* So that it is not reported at every look. */
+}
+
 /* False if the call has to be tried again later. */
 JNIEXPORT jboolean JNICALL Java_pyboof_internal_handoff_Native_strike(JNIEnv *env, jclass owner, jlong token) {
     PyGILState_STATE state;
     if (!enter_python(&state)) {
         return false;
     }
-    PyObject *exception = time_limit_passed();
-    Running *call = exception == NULL || is_thread_starting() ? NULL : running;
+    Running *call = time_limit_passed() == NULL || is_thread_starting() ? NULL : running;
     while (call != NULL && call->token != token) {
         call = call->next;
     }
-    bool strikes = call != NULL && !is_in_delicate_step(call->state);
-    if (strikes) {
-        call->is_struck = true;
-        PyThreadState_SetAsyncExc(call->thread, exception);
-    }
+    bool is_done = call != NULL && (Py_Version < 0x030d0000 ? send_to(call) : mark_as_late(call));
     PyGILState_Release(state);
-    return strikes;
+    return is_done;
 }
+
+static PyObject *is_delicate_frame(PyObject *module, PyObject *frame) {
+    return PyBool_FromLong(is_delicate((PyFrameObject *)frame));
+}
+
+static PyObject *is_any_call_late(PyObject *module, PyObject *unused) {
+    Running *call = running;
+    while (call != NULL && call->alarm != LATE) {
+        call = call->next;
+    }
+    return PyBool_FromLong(call != NULL);
+}
+
+static PyObject *raise_if_late(PyObject *module, PyObject *unused) {
+    for (Running *call = running; call != NULL; call = call->next) {
+        if (call->alarm == LATE && call->thread == PyThread_get_thread_ident()) {
+            call->alarm = RAISED;
+            PyErr_SetNone(time_limit_passed());
+            return NULL;
+        }
+    }
+    Py_RETURN_NONE;
+}
+
+PyMethodDef alarm_functions[] = {
+    {"is_delicate", is_delicate_frame, METH_O, NULL},
+    {"is_any_call_late", is_any_call_late, METH_NOARGS, NULL},
+    {"raise_if_late", raise_if_late, METH_NOARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};

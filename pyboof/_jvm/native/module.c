@@ -97,13 +97,14 @@ static PyObject *set_value_hooks(PyObject *module, PyObject *arguments, PyObject
 static PyObject *set_jvm_hooks(PyObject *module, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"attach",       "give",         "keep",          "fetch",
                             "stock_tensor", "arrow_tensor", "new_array",     "to_java",
-                            "to_exception", "make_room",    "report_memory", "descend", NULL};
+                            "to_exception", "make_room",    "report_memory", "descend",
+                            "watch",        NULL};
     Hooks given = hooks;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "$OOOOOOOOOOOO", names, &given.attach,
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "$OOOOOOOOOOOOO", names, &given.attach,
                                      &given.give, &given.keep, &given.fetch, &given.stock_tensor,
                                      &given.arrow_tensor, &given.new_array, &given.to_java,
                                      &given.to_exception, &given.make_room, &given.report_memory,
-                                     &given.descend)) {
+                                     &given.descend, &given.watch)) {
         return NULL;
     }
     hooks = given;

@@ -43,7 +43,7 @@ typedef struct {
     PyObject *plain_form, *content_form, *from_tagged;
     /* and these once the JVM runs. */
     PyObject *attach, *give, *keep, *fetch, *stock_tensor, *arrow_tensor, *new_array;
-    PyObject *to_java, *to_exception, *make_room, *report_memory, *descend;
+    PyObject *to_java, *to_exception, *make_room, *report_memory, *descend, *watch;
 } Hooks;
 extern Hooks hooks;
 
