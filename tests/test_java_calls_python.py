@@ -1,5 +1,6 @@
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -212,6 +213,48 @@ def test_timeouts_leave_the_standard_library_usable(work):
         work,
         timeout=60,
     )
+
+
+@pytest.mark.parametrize("place", ["here", "worker"])
+def test_a_timeout_lets_each_kind_of_loop_tidy_up(place):
+    run_script(
+        """
+        import loops
+
+        pb.start_jvm()
+        is_here = sys.argv[1] == "here"
+        home = java("pyboof.Python") if is_here else java("pyboof.PythonWorkers").start(1)
+        for loop in loops.ALL:
+            limited = home.function(f"loops:{loop.__name__}")
+            limited = limited.timeout(java("java.time.Duration").ofMillis(100))
+            with pytest.raises(java("pyboof.PythonException"), match="TimeoutError"):
+                limited.call()
+            assert not home.function("loops:is_locked").call(), loop
+        if not is_here:
+            home.close()
+        """,
+        place,
+        timeout=60,
+    )
+
+
+def test_a_timeout_says_so_if_it_has_no_way_to_watch():
+    said = run_script(
+        """
+        def spin():
+            end = time.monotonic() + 0.5
+            while time.monotonic() < end:
+                pass
+
+        for tool in range(6) if sys.version_info >= (3, 13) else ():
+            sys.monitoring.use_tool_id(tool, "another")
+        pb.start_jvm()
+        limited = java("pyboof.Python").function("__main__:spin")
+        with pytest.raises(java("pyboof.PythonException"), match="TimeoutError"):
+            limited.timeout(java("java.time.Duration").ofMillis(20)).call()
+        """
+    ).stderr
+    assert ("Free one, or use PythonWorkers" in said) == (sys.version_info >= (3, 13))
 
 
 def test_a_timeout_stops_only_its_own_call_and_stops_watching():

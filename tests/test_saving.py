@@ -263,6 +263,52 @@ def test_text_among_bytes_is_not_encoded(tmp_path, container):
         pb.save(tmp_path / "names.arrow", {"name": container([b"\xff", None, "é"])})
 
 
+@pytest.mark.parametrize("container", [lambda c: {"c": c}, lambda c: pd.DataFrame({"c": c})])
+@pytest.mark.parametrize("nest", [lambda item: item, lambda item: [item], lambda item: {"k": item}])
+@pytest.mark.parametrize(
+    "items", [[date(2020, 1, 1), datetime(2020, 1, 1, 5)], [date(2020, 1, 1), 5], ["a", b"b"]]
+)
+def test_no_object_is_bent_to_its_neighbours_type(tmp_path, container, nest, items):
+    for column in ([nest(item) for item in items], pd.Series(map(nest, items), dtype=object)):
+        with pytest.raises((ValueError, TypeError), match=r"column '?c"):
+            pb.save(tmp_path / "bent.arrow", container(column))
+        pb.save(path := tmp_path / "kept.arrow", container(column[:1]))
+        assert READERS[".arrow"](path)["c"].to_pylist() == [nest(items[0])]
+
+
+def test_a_frame_is_read_whatever_its_other_columns_hold():
+    frame = pd.DataFrame({"x": [1, 2], "other": ["a", b"b"]})
+    assert pb.tensor(frame).tolist() == pb.load(frame, "x").tolist() == [1, 2]
+
+
+def test_a_nan_in_a_series_of_records_stays_where_it_is_a_float(tmp_path):
+    rows = pd.Series([{"a": [1.0], "s": "x"}, {"a": [np.nan, None], "s": np.nan}, np.nan])
+    for data in ({"c": rows}, rows.to_frame("c")):
+        pb.save(path := tmp_path / "records.arrow", data)
+        found = READERS[".arrow"](path)["c"].to_pylist()
+        assert str(found) == "[{'a': [1.0], 's': 'x'}, {'a': [nan, None], 's': None}, None]"
+
+
+def test_a_series_may_have_a_label_called_columns(tmp_path):
+    pb.save(path := tmp_path / "sizes.arrow", {"c": pd.Series([1, 2], ["columns", "rows"])})
+    assert pb.load(path).tolist() == [1, 2]
+
+
+def test_a_stream_of_binned_values_is_saved(tmp_path):
+    frame = pd.DataFrame({"band": pd.cut([1, 5], [0, 2, 6])})
+    pb.save(path := tmp_path / "bands.arrow", iter([frame, frame]))
+    ends = [{"left": 0, "right": 2}, {"left": 2, "right": 6}]
+    assert READERS[".arrow"](path)["band"].to_pylist() == ends * 2
+
+
+def test_frames_are_told_how_to_become_arrays(tmp_path):
+    frame = pd.DataFrame({"a": np.arange(6.0), "b": 0.0})
+    with pytest.raises(ValueError, match=r"reset_index\(drop=True\)"):
+        pb.save(tmp_path / "some.npz", frame.iloc[[0, 1, 5]])
+    with pytest.raises(ValueError, match=r"one matrix, pass its to_numpy"):
+        pb.tensor(frame)
+
+
 def test_rows_and_lazy_queries_are_told_how_to_become_tables(tmp_path):
     with pytest.raises(ValueError, match=r"is one row.*from_pylist"):
         pb.save(tmp_path / "rows.arrow", [{"id": "a", "v": [1, 2]}, {"id": "b", "v": [3, 4]}])

@@ -1,6 +1,7 @@
 """Ordinary tables through `nn.map_column` and `pyboof predict`, CSV included."""
 
 import csv
+import re
 import shlex
 from decimal import Decimal
 from pathlib import Path
@@ -188,6 +189,22 @@ def test_lists_are_spread_over_columns_or_refused(capsys):
     pq.write_table(pa.table({"x": [[1.0, 2.0]] * 2, "tags": [["a"], []]}), "in.parquet")
     assert predict("negate.onnx", "in.parquet", "out.csv") == 1
     assert "'tags' differ in length" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        pd.PeriodIndex(["2024-03"], freq="M"),
+        pd.to_timedelta(["90s"]),
+        [[pd.Timedelta("90s")]],
+    ],
+)
+def test_times_are_not_written_to_csv_as_bare_counts(counts):
+    seen = pd.DatetimeIndex(["2024-03-01"], tz="Indian/Reunion")
+    frame = pd.DataFrame({"x": [[1.0, 2.0]], "seen": seen, "wait": counts})
+    frame.to_parquet("in.parquet")
+    said = run([*PYBOOF, "predict", "negate.onnx", "in.parquet", "out.csv"], code=1).stderr
+    assert re.search("column 'wait.*CSV cannot hold", said)
 
 
 def test_show_describes_any_model(capsys):

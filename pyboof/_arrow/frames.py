@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyarrow.types import is_floating
+
+from pyboof._arrow import objects
 
 
 def _is_a(data: Any, name: str, library: str = "pandas") -> bool:
@@ -20,13 +23,35 @@ def is_frame(data: Any) -> bool:
 
 def _with_nans(series: Any, column: Any) -> Any:
     """`column` is what pyarrow has made of the series, with a null for each NaN."""
-    inner = column.type
+    if not isinstance(series.dtype, np.dtype) or not any(map(_has_null_floats, column.chunks)):
+        return column
+    kind = inner = column.type
     while pa.types.is_list(inner):
         inner = inner.value_type
-    if not (pa.types.is_floating(inner) and isinstance(series.dtype, np.dtype)):
-        return column
-    missing = None if column.type == inner else series.isna().to_numpy()  # As a whole row.
-    return pa.chunked_array([pa.array(series.to_numpy(), column.type, missing, from_pandas=False)])
+    if is_floating(inner):
+        missing = None if is_floating(kind) else series.isna().to_numpy()  # As a whole row.
+        return pa.chunked_array([pa.array(series.to_numpy(), kind, missing, from_pandas=False)])
+    # These are records. In a field of any other type, a NaN does stand for a null.
+    rows = [_nans_back(*pair, kind) for pair in zip(series, column.to_pylist(), strict=True)]
+    return pa.chunked_array([pa.array(rows, kind)])
+
+
+def _has_null_floats(array: Any) -> bool:
+    if pa.types.is_struct(array.type):
+        return any(map(_has_null_floats, array.flatten()))
+    if pa.types.is_list(array.type):
+        return _has_null_floats(array.flatten())
+    return is_floating(array.type) and bool(array.null_count)
+
+
+def _nans_back(given: Any, kept: Any, kind: Any) -> Any:
+    if kept is None:
+        return given if is_floating(kind) and isinstance(given, float | np.floating) else None
+    if isinstance(kept, dict):
+        return {f.name: _nans_back(given.get(f.name), kept[f.name], f.type) for f in kind}
+    if isinstance(kept, list):
+        return [_nans_back(*pair, kind.value_type) for pair in zip(given, kept, strict=True)]
+    return kept
 
 
 def _table(frame: Any, **options: Any) -> Any:
@@ -34,6 +59,17 @@ def _table(frame: Any, **options: Any) -> Any:
     for index, (_, series) in enumerate(frame.items()):
         table = table.set_column(index, table.field(index), _with_nans(series, table[index]))
     return table
+
+
+def require_unchanged(data: Any, table: Any) -> None:
+    """If the data is a frame, refuses a table that has changed one of its objects."""
+    for index, (name, series) in enumerate(data.items() if _is_a(data, "DataFrame") else ()):
+        try:
+            if series.dtype == object:
+                objects.require_unchanged(series, table[index])
+        except ValueError as error:
+            error.add_note(f"It is in column {name!r:.80}.")
+            raise
 
 
 def has_own_type(data: Any) -> bool:
@@ -112,4 +148,5 @@ def indexed_table(data: Any) -> Any:
     if not _is_a(data, "DataFrame"):
         return data
     numbers_rows = data.index.names == [None] and data.index.dtype.kind in "iu"
-    return _table(data, preserve_index=not numbers_rows)
+    require_unchanged(data, table := _table(data, preserve_index=not numbers_rows))
+    return table

@@ -16,6 +16,11 @@ def inner(kind: Any) -> list[Any]:
     return [kind.field(i).type for i in range(kind.num_fields)]
 
 
+def leaves(kind: Any) -> list[Any]:
+    """The types inside this one that have no others inside them, or else itself."""
+    return [leaf for each in inner(kind) for leaf in leaves(each)] or [kind]
+
+
 def with_inner(outer: Any, kinds: list[Any]) -> Any:
     """A nested type with other types inside it."""
     fields = [outer.field(i).with_type(kind) for i, kind in enumerate(kinds)]

@@ -35,6 +35,15 @@ def extension_of(field: Any) -> tuple[str, bytes, Any]:
     return entries.get(_NAME, b"").decode(errors="replace"), text, storage
 
 
+def holds_periods(field: Any) -> bool:
+    """Whether it has pandas' periods anywhere, whose values are counts such as 650 for a month."""
+    name, _, kind = extension_of(field)
+    if pa.types.is_dictionary(kind):
+        return holds_periods(pa.field("", kind.value_type))
+    inner = map(kind.field, range(kind.num_fields))
+    return name == "pandas.period" or any(map(holds_periods, inner))
+
+
 def _malformed(what: str, value: Any) -> ValueError:
     shown = "" if isinstance(value, bytes) else f": {value!r:.80}"
     return ValueError(f"its extension metadata has a malformed {what}{shown}.")

@@ -36,7 +36,7 @@ class Reading:
     """What the readers of one column share."""
 
     fill_null: Any = None
-    null_advice: str = "Pass fill_null to replace them."
+    null_advice: str = "Pass fill_null to replace them, as pyboof.tensor(data, fill_null=0) does."
     is_incidental: bool = False
     """Whether the numbers may stand for something else, as an amount or a period does."""
     copied: str | None = None

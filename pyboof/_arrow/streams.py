@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pyboof._arrow import cdata, frames, vectors
+from pyboof._arrow import cdata, frames, metadata, vectors
 
 
 def _is_table(field: Any) -> bool:
@@ -14,7 +14,8 @@ def _is_table(field: Any) -> bool:
 
 def batches_of(data: Any) -> Any:
     """A `RecordBatchReader` on `data`, or None if it is a single column or not Arrow at all."""
-    data = frames.keeping_nans(data)
+    given, data = data, frames.keeping_nans(data)
+    frames.require_unchanged(given, data)
     # pyarrow's own objects skip the C interface, which would turn any exception into its text.
     if isinstance(data, pa.RecordBatchReader):
         return data
@@ -69,8 +70,18 @@ def rows_of(data: Any) -> list[Any]:
     if (reader := batches_of(frames.indexed_table(data))) is not None:
         if len(set(names := reader.schema.names)) < len(names):
             raise ValueError(f"a row cannot hold all of the columns {names}. Rename the repeats.")
+        _refuse_periods(reader.schema)
         return [row for batch in reader for row in batch.to_pylist(maps_as_pydicts="strict")]
-    return list(column_of(data).to_pylist())
+    _refuse_periods([pa.field("", (column := column_of(data)).type)])
+    return list(column.to_pylist())
+
+
+def _refuse_periods(fields: Any) -> None:
+    for field in filter(metadata.holds_periods, fields):
+        raise TypeError(
+            f"column {field.name!r:.80} holds pandas' periods, which would arrive as bare counts. "
+            "Convert them with astype(str) or to_timestamp()."
+        )
 
 
 def column_of(data: Any) -> Any:

@@ -5,8 +5,9 @@ its target had paused, so the sender cannot tell whether it is safe. There `sys.
 late thread look for itself, at the places where Python would raise `KeyboardInterrupt`.
 """
 
+import bisect
+import dis
 import functools
-import opcode
 import sys
 from types import CodeType, FrameType
 from typing import Any
@@ -15,7 +16,7 @@ from pyboof._jvm.native import _native
 
 _MONITORING: Any = getattr(sys, "monitoring", None)
 _TOOLS = (4, 3, 5, 2, 1, 0)  # The first two are not set aside for debuggers and the like.
-_LOAD_SPECIAL = opcode.opmap.get("LOAD_SPECIAL")
+_LOAD_SPECIAL = dis.opmap.get("LOAD_SPECIAL")
 
 
 def is_delicate(frame: FrameType | None) -> bool:
@@ -27,12 +28,23 @@ def is_delicate(frame: FrameType | None) -> bool:
     return is_entering or _native.is_delicate(frame)
 
 
+def would_skip_handlers(frame: FrameType | None) -> bool:
+    """Python 3.13 leaves some of the jumps that repeat a loop outside every `try` and `with`."""
+    if frame is None or sys.version_info[:2] != (3, 13):
+        return False
+    code, offset = frame.f_code, frame.f_lasti
+    if dis.opname[code.co_code[offset]] != "JUMP_BACKWARD" or not code.co_exceptiontable:
+        return False
+    handlers = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
+    return not any(handler.start <= offset < handler.end for handler in handlers)
+
+
 def watch(frame: FrameType | None) -> None:
     """Makes the code of this frame, and of its callers, look whether its call is late."""
     events = _MONITORING.events
     while frame is not None:
         _MONITORING.set_local_events(
-            _tool(), frame.f_code, events.PY_START | events.JUMP | events.CALL
+            _tool(), frame.f_code, events.PY_START | events.INSTRUCTION | events.CALL
         )
         frame = frame.f_back
 
@@ -49,7 +61,7 @@ def _tool() -> int:
     _MONITORING.use_tool_id(tool, "pyboof")
     _MONITORING.register_callback(tool, events.PY_START, _after_step)
     _MONITORING.register_callback(tool, events.C_RETURN, _after_step)
-    _MONITORING.register_callback(tool, events.JUMP, _at_jump)
+    _MONITORING.register_callback(tool, events.INSTRUCTION, _at_instruction)
     return tool
 
 
@@ -57,9 +69,21 @@ def _after_step(*_: object) -> None:
     _look(sys._getframe(1))
 
 
-def _at_jump(_code: CodeType, origin: int, target: int) -> None:
-    if target < origin:
-        _look(sys._getframe(1))
+def _at_instruction(code: CodeType, offset: int) -> Any:
+    """Not at a JUMP event: before 3.13.15 and 3.14.7, an exception there skips every `finally`."""
+    if offset not in _loop_starts(code):
+        return _MONITORING.DISABLE
+    _look(sys._getframe(1))
+    return None
+
+
+@functools.lru_cache(maxsize=256)
+def _loop_starts(code: CodeType) -> frozenset[int]:
+    """The first instruction of each loop, but for a NOP, which no handler may cover."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "NOP"]
+    offsets = [step.offset for step in steps]
+    targets = [step.argval for step in steps if step.opname == "JUMP_BACKWARD"]
+    return frozenset(offsets[bisect.bisect_left(offsets, target)] for target in targets)
 
 
 def _look(frame: FrameType) -> None:

@@ -80,7 +80,10 @@ def _choose(table: Any, data: Any) -> int:
     try:
         return columns.choose(map(decimals.as_floats, table.type), table.metadata, "Pass")
     except ValueError as error:
-        raise ValueError(f"cannot make a tensor from this {type(data).__name__}: {error}") from None
+        matrix = " For all as one matrix, pass its to_numpy()." if frames.is_frame(data) else ""
+        raise ValueError(
+            f"cannot make a tensor from this {type(data).__name__}: {error}{matrix}"
+        ) from None
 
 
 def _one_row(scalar: Any) -> Any:

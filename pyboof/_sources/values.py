@@ -50,7 +50,7 @@ def from_objects(data: Array, dtype: DType | None, fill_null: Any) -> Source:
         if fill_null is None:
             raise ValueError(
                 f"item {is_present.index(False)} is missing, and a tensor cannot hold nulls. "
-                "Pass fill_null to replace them."
+                "Pass fill_null to replace them, as pyboof.tensor(data, fill_null=0) does."
             )
         rows, fill = array, CHECK_VALUE[array.dtype](fill_null)
         array = np.full((len(items), *rows.shape[1:]), fill, rows.dtype)

@@ -268,6 +268,11 @@ public final class Values extends Expect {
                 "not all int32", () -> typed.stock("np.array([0.5])"));
         cases.forEach((naming, action) -> refused(ClassCastException.class, action, naming));
         refused(ClassCastException.class, () -> typed.times("[datetime.datetime.now()]"), "LocalDateTime", "Instant");
+        for (String kind : List.of("pd.Series(%s)", "pd.DataFrame({'month': %s})")) {
+            String months = kind.formatted("pd.PeriodIndex(['2024-03'], freq='M')");
+            failsWith("TypeError", () -> EVAL.callAs(List.class, months), "periods");
+        }
+        failsWith("ValueError", () -> EVAL.callAs(List.class, "pd.DataFrame({'c': ['a', b'b']})"), "as bytes");
         refused(ClassCastException.class, () -> EVAL.callAs(String[].class, "'text'"), "\"text\"");
         refused(ClassCastException.class, () -> EVAL.callAs(List.class, "itertools.count()"), "a Python count");
         refused(ClassCastException.class, () -> EVAL.callAs(long.class, "2**63"), "9223372036854775808");

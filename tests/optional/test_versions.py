@@ -1,4 +1,4 @@
-"""The wheel, with the oldest dependencies that it allows and with the newest Python."""
+"""The wheel, with the oldest dependencies that it allows and with newer Pythons."""
 
 import tomllib
 
@@ -19,15 +19,19 @@ OF_THE_INTERPRETER = "java_calls_python jvm_arrays sharing systems tensor"
 
 @pytest.mark.timeout(3 * SLOW)
 @pytest.mark.parametrize(
-    ("release", "pins", "names"),
-    [("3.11", LOWEST, OF_THE_LIBRARIES), ("3.14", NEEDED, OF_THE_INTERPRETER)],
-    ids=["lowest", "newest"],
+    ("release", "pins", "names", "chosen"),
+    [
+        ("3.11", LOWEST, OF_THE_LIBRARIES, ""),
+        ("3.13.0", NEEDED, "java_calls_python", "timeout"),  # Later ones mend sys.monitoring.
+        ("3.14", NEEDED, OF_THE_INTERPRETER, ""),
+    ],
+    ids=["lowest", "first with monitoring", "newest"],
 )
-def test_the_wheel(tmp_path, release, pins, names):
+def test_the_wheel(tmp_path, release, pins, names, chosen):
     python = conda_python(tmp_path / "environment", release)
     packages = [f"{built()}[examples]", *pins, *emulation.TEST_PACKAGES]
     run([python, "-m", "pip", "install", "-q", *packages], timeout=SLOW)
     emulation.copy_tests(tmp_path / "project")
     tests = [f"tests/test_{name}.py" for name in names.split()]
-    command = [python, "-m", "pytest", "-q", "--tb=short", "--numprocesses=2", *tests]
-    run(command, cwd=tmp_path / "project", timeout=SLOW, PYTHONPATH="")
+    command = [python, "-m", "pytest", "-q", "--tb=short", "--numprocesses=2", "-k", chosen]
+    run([*command, *tests], cwd=tmp_path / "project", timeout=SLOW, PYTHONPATH="")

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, BinaryIO
@@ -10,10 +11,11 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import kinds
+from pyboof._arrow import kinds, metadata
 
 _FORMULA = r"^[-+=@\t\r]"
 _NUMBER = r"^[-+][\d.,]*\d[\d.,]*([eE][-+]?\d+)?%?$"
+_UNFIT = re.compile(r"\w*(map|union|binary|duration)")  # A duration would be a count with no unit.
 
 
 def write(
@@ -26,6 +28,8 @@ def write(
     """A list is spread over columns. `numeric` are text columns that are known to hold numbers."""
     import pyarrow.csv  # Slow to import, so not before it is needed.
 
+    for field in filter(metadata.holds_periods, schema):
+        raise _unfit(field.name, "pandas' periods")
     # The header needs each list's length, so batches wait until every list column has shown one.
     widths: dict[str, int] = {}
     batches, first = iter(batches), []
@@ -58,6 +62,10 @@ def write(
         pyarrow.csv.write_csv(pa.RecordBatch.from_arrays(cells, names), file, options)
 
 
+def _unfit(name: str, kind: Any) -> ValueError:
+    return ValueError(f"column {name!r:.80} is {kind}, which CSV cannot hold. Write Parquet.")
+
+
 def _guarded(text: Any) -> Any:
     """With an apostrophe before whatever a spreadsheet would run as a formula."""
     import pyarrow.compute as pc
@@ -86,10 +94,8 @@ def _spread(name: str, values: Any, widths: dict[str, int]) -> Iterator[tuple[st
     if pa.types.is_struct(kind):
         for field, inner in zip(kind, values.flatten(), strict=True):
             yield from _spread(f"{name}.{field.name}", inner, widths)
-    elif (
-        pa.types.is_map(kind) or pa.types.is_union(kind) or "binary" in str(kind).partition("<")[0]
-    ):
-        raise ValueError(f"column {name!r:.80} is {kind}, which CSV cannot hold. Write Parquet.")
+    elif _UNFIT.match(str(kind)):
+        raise _unfit(name, kind)
     elif not hasattr(kind, "value_field"):
         is_text = kind in (pa.large_string(), pa.string_view())
         yield name, values.cast(pa.string()) if is_text else values

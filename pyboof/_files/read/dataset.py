@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import columns, kinds, streams
+from pyboof._arrow import columns, frames, kinds, streams
 from pyboof._arrow.columns import Path
 from pyboof._files import errors
 from pyboof._files.formats.table import Batches, Chunks, Table, size_of
@@ -47,7 +47,8 @@ class DataSet:
     def __init__(self, source: Any, writable: bool = False) -> None:
         self._writable = writable
         self._opened: dict[int, Table] = {}
-        if (reader := streams.batches_of(source)) is not None:
+        # As a table already, a frame is not refused for a column that nobody may ask for.
+        if (reader := streams.batches_of(frames.keeping_nans(source))) is not None:
             self.parts, self._opened[0] = [Part(f"this {type(source).__name__}")], Batches(reader)
         else:
             self.parts = discovery.find(source)

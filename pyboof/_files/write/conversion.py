@@ -19,10 +19,8 @@ Batch = Any
 """A `pyarrow.RecordBatch`, or a dict whose values are tensors and Arrow arrays."""
 
 _TABLES = (Mapping, pa.Table, pa.RecordBatch)
-_INDEX_ADVICE = (
-    " That is the index of a frame whose rows were filtered. Call reset_index(drop=True) on each "
-    "frame, or keep the index by naming it with rename_axis."
-)
+_DROP_INDEX = " That is the index of a frame whose rows were filtered. Call reset_index(drop=True)"
+_INDEX_ADVICE = f"{_DROP_INDEX} on each frame, or keep the index by naming it with rename_axis."
 
 
 def frame_as_table(data: Any) -> Any:
@@ -109,6 +107,8 @@ def as_arrays(batch: Batch) -> dict[str, Array]:
         try:
             arrays[name] = tensor(values).to_numpy()
         except (TypeError, ValueError) as error:
+            if name == "__index_level_0__":
+                raise ValueError(f"NumPy's files cannot hold {name!r}.{_DROP_INDEX}.") from None
             raise ValueError(
                 f"column {name!r:.80} needs .arrow or .parquet, since it is no tensor: {error}"
             ) from None
@@ -202,6 +202,8 @@ def _converted(array: Any, field: Any) -> Any:
     if array.null_count == len(array):
         return pa.nulls(len(array), field.type)
     coded, plain = (_storable(pa.field("", array.type), kept).type for kept in (True, False))
+    if field.type == plain and pa.types.is_dictionary(coded):
+        return array.cast(coded).dictionary_decode()  # A cast would fail on structs.
     if field.type in (coded, plain):
         return array.cast(coded).cast(field.type)
     raise ValueError(

@@ -3,13 +3,12 @@
 import contextlib
 import warnings
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import columns, frames, streams
+from pyboof._arrow import columns, frames, objects, streams
 from pyboof._core.dtypes import Array
 from pyboof._create import tensor
 from pyboof._files.formats.arrays import as_arrow
@@ -39,12 +38,14 @@ def named_columns(data: Mapping[Any, Any]) -> dict[str, Any]:
 
 def _column(values: Any) -> Any:
     """A tensor, or an Arrow array for what no tensor would keep as it is."""
-    if len(getattr(values, "columns", ())) > 1:
+    if hasattr(type(values), "columns") and len(values.columns) > 1:
         raise ValueError(
             f"a {type(values).__name__} has several columns. Give each a key of its own."
         )
     if frames.has_own_type(values := frames.as_series(values)) or frames.holds_structs(values):
-        values = pa.chunked_array(values)
+        values = streams.column_of(frames.keeping_nans(series := values))
+        if _holds_objects(series):
+            objects.require_unchanged(series, values)
     if isinstance(values, pa.ChunkedArray | pa.Array):
         is_categorical = pa.types.is_dictionary(values.type)
         if columns.is_meant_as_tensor(pa.field("", values.type)) and not is_categorical:
@@ -59,8 +60,8 @@ def _column(values: Any) -> Any:
         if not isinstance(values, str | bytes):
             with contextlib.suppress(pa.ArrowException, TypeError):
                 column = streams.column_of(frames.keeping_nans(values))
-                _require_same_times(values, column)
-                _require_no_text_as_bytes(values, column)
+                if _holds_objects(values):
+                    objects.require_unchanged(values, column)
                 return _column(column)
         raise
     if _holds_objects(values) and numbers.dtype.kind == "f":
@@ -81,33 +82,3 @@ def _require_same_integers(values: Any, floats: Array) -> None:
                 f"{given} would be rounded, since its list holds floats too. Use None for a "
                 "missing integer, or make them all floats."
             )
-
-
-def _require_same_times(values: Any, column: Any) -> None:
-    """pyarrow gives a list of times the first one's type, and cuts the others down to it."""
-    if _holds_objects(values) and pa.types.is_temporal(column.type):
-        for given, kept in zip(values, column.to_pylist(), strict=True):
-            is_time = isinstance(given, date | time | timedelta) and kept is not None
-            if is_time and _comparable(given) != _comparable(kept):
-                raise ValueError(
-                    f"{given!r} would be saved as {kept!r}. Give all the times one type, as "
-                    "pandas.to_datetime and pandas.to_timedelta do."
-                ) from None
-
-
-def _require_no_text_as_bytes(values: Any, column: Any) -> None:
-    """Given text and bytes together, pyarrow encodes the text."""
-    if _holds_objects(values) and pa.types.is_binary(column.type):
-        for given in values:
-            if isinstance(given, str):
-                raise ValueError(
-                    f"{given!r:.80} would be saved as bytes, since its list holds bytes too. "
-                    "Encode the text, or decode the bytes."
-                ) from None
-
-
-def _comparable(value: Any) -> Any:
-    if type(value) is date:
-        return datetime.combine(value, time())
-    # In the hour when clocks change, one instant in two zones is unequal.
-    return value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value

@@ -1,10 +1,10 @@
 package pyboof.internal.workers;
 
-import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
+import java.util.LinkedList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.locks.Condition;
@@ -15,8 +15,8 @@ import pyboof.PythonException;
 final class Lineup {
     private final ReentrantLock lock = new ReentrantLock();
     private final Set<Worker> workers = new HashSet<>();
-    /** The last to be used comes first, since its caches are warm. */
-    private final Deque<Worker> idle = new ArrayDeque<>();
+    /** The last to be used comes first, since its caches are warm. An ArrayDeque would break in a full heap. */
+    private final Deque<Worker> idle = new LinkedList<>();
     private final Set<Waiter> waiters = new LinkedHashSet<>();
     private final List<?> modules;
     private String startFailure;

@@ -1,0 +1,69 @@
+"""Loops that only a timeout ends. Each compiles differently, and must let go of the lock."""
+
+import itertools
+import threading
+import time
+
+lock = threading.Lock()
+
+
+def is_locked():
+    return lock.locked()
+
+
+def counting():
+    with lock:
+        for _ in itertools.count():
+            pass
+
+
+def filtering():
+    with lock:
+        for number in itertools.count():
+            if number < 0:
+                break
+
+
+def idling():
+    with lock:
+        while True:
+            pass
+
+
+def comparing(number=0):
+    with lock:
+        while number >= 0:
+            number += 1
+
+
+def retrying():
+    with lock:
+        while True:
+            try:
+                return {}["answer"]
+            except KeyError:
+                pass
+
+
+def recovering():
+    while True:
+        with lock:
+            try:
+                return {}["answer"]
+            except KeyError:
+                pass
+
+
+def sleeping():
+    lock.acquire()
+    try:
+        while True:
+            time.sleep(0.04)
+    finally:
+        lock.release()
+
+
+# Its jumps need two bytes.
+exec("def long(n=0):\n with lock:\n  for _ in itertools.count():\n" + "   n += 1\n" * 100)
+
+ALL = [counting, filtering, idling, comparing, retrying, recovering, sleeping, globals()["long"]]
