@@ -33,6 +33,7 @@ def only(protocol, target):
     return type("Only", (), {protocol: lambda _, *a, **k: getattr(target, protocol)(*a, **k)})()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", columns.LAYOUTS)
 @given(st.sampled_from(DTYPES), st.lists(st.integers(1, 3), min_size=1, max_size=3), st.data())
 def test_every_layout_sliced_in_memory(layout, dtype, row_shape, data):

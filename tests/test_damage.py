@@ -1,8 +1,10 @@
 import sys
 
+import pytest
 from support import ROOT, run
 
 
+@pytest.mark.slow
 def test_damaged_input_gives_a_clear_error_under_a_memory_cap(tmp_path, repeats):
     done = run(
         [

@@ -24,6 +24,7 @@ def example(name, *arguments):
     return run([sys.executable, ROOT / "examples" / name, *arguments])
 
 
+@pytest.mark.slow
 def test_digits():
     accuracy, agreement = re.findall(r"([\d.]+)%", example("digits.py").stdout)
     assert (float(accuracy) > 95, float(agreement)) == (True, 100)
@@ -48,6 +49,7 @@ def test_docstrings(module):
     assert (failed, attempted > 0) == (0, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_the_manuals_python(page, tmp_path):
     """A page's blocks are one program. Those that need Spark run in tests/optional."""
@@ -56,6 +58,7 @@ def test_the_manuals_python(page, tmp_path):
     assert run_script(source, prelude="", cwd=tmp_path, CLASSPATH=jars).stderr == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     ["README.md", *(f"docs/java{page}.md" for page in ("", "-python", "-values", "-workers"))],

@@ -295,6 +295,7 @@ def test_a_folder_streams_in_natural_order(tmp_path):
         list(pb.iter_batches(tmp_path, batch_size=4))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", SUFFIXES[:3])
 @not_under("wine", "does not take pages out of the working set")
 def test_streaming_and_loading_to_the_jvm_keep_no_second_copy(tmp_path, suffix):

@@ -28,6 +28,7 @@ def test_flushing_files_at_exit_leaves_other_threads_alone():
     assert (done.stdout, done.stderr) == ("null\n([],)\n", "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("release", "options"), [(17, []), (25, ["-Xss512k"])])
 def test_numerics_work_on_a_small_stack_and_java_is_called_back_on_its_own_thread(release, options):
     done = host(release, "callback", options=options, OPENBLAS_NUM_THREADS="2")
@@ -39,6 +40,7 @@ def test_a_native_library_can_pass_java_many_arguments():
     assert done.stdout == "123456789\n"
 
 
+@pytest.mark.slow
 def test_a_virtual_thread_goes_on_after_the_heap_has_run_out():
     assert host(25, "exhaust", options=["-Xmx32m"]).stdout == "ended\n"
 
@@ -51,6 +53,7 @@ def german(tmp_path_factory):
     return {"LOCPATH": str(folder), "LC_ALL": "de_DE.UTF-8", "PYTHONUNBUFFERED": ""}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("owner", ["java", "pyboof run", "python"])
 def test_python_and_its_children_inherit_what_they_do_with_no_jvm(german, owner):
     report = "import inherited; print(inherited.report())"
@@ -91,5 +94,6 @@ def test_results_that_fill_the_heap_are_an_error_and_calls_go_on():
     assert (int(collections) < 900, tensor.startswith("ArrowTensor")) == (True, True)
 
 
+@pytest.mark.slow
 def test_a_finalizer_may_need_a_lock_that_the_caller_holds():
     assert host(17, "lock", timeout=25).stdout == "ended\n"

@@ -165,6 +165,7 @@ def test_java_threads_end_while_others_start():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("work", ["log", "share_a_queue", "share_a_lock", "loop_in_asyncio"])
 def test_timeouts_leave_the_standard_library_usable(work):
     run_script(
@@ -257,6 +258,7 @@ def test_a_timeout_says_so_if_it_has_no_way_to_watch():
     assert ("Free one, or use PythonWorkers" in said) == (sys.version_info >= (3, 13))
 
 
+@pytest.mark.slow
 def test_a_timeout_stops_only_its_own_call_and_stops_watching():
     run_script(
         """

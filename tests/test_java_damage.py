@@ -140,6 +140,7 @@ def assert_plausible(found, original, path):
         assert found == in_python
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMATS)
 def test_damage_gives_an_error_or_the_values_that_python_sees(path, form):
     chance, errors = random.Random(form), []

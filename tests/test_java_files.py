@@ -273,6 +273,7 @@ def test_a_missing_jar_is_named(tmp_path, without, expected):
     assert [re.sub(r".*org.apache.arrow:([a-z-]+).*", r"\1", line) for line in printed] == expected
 
 
+@pytest.mark.slow
 def test_the_manual(tmp_path):
     page = (ROOT / "docs" / "java-files.md").read_text()
     (python,), (program,) = (

@@ -10,6 +10,7 @@ from support.onnx_cases import NEGATE, model, port
 from support.plain_java import JVMS, run_java
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("jvm", "bundles", "options", "shares"),
     [

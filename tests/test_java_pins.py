@@ -11,6 +11,7 @@ from support.plain_java import QUALIFIED, run_java
 import pyboof as pb
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jvm", QUALIFIED)
 def test_pins_with_no_python(jvm):
     run_java(jvm, ["jna", "arrow"], "PinChecks", options=["-Xmx256m"])

@@ -19,6 +19,7 @@ def boofcv(release="12"):
     return java_build.path_of(java_build.resolve(f"boofcv{release}"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("release", "options"), [("11", ""), ("12", ""), ("12", "Serial")])
 def test_boofcv_and_ejml(release, options):
     command = [sys.executable, "-m", "pytest", "-q", ROOT / "tests" / "library_checks.py"]

@@ -30,6 +30,7 @@ trailer <</Root 1 0 R>>
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "steps",
     [

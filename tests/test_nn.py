@@ -109,6 +109,7 @@ def geometries(draw):
     return shape, nn.max_pool2d(size, **options, padding_type=kind)
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(geometries(), st.sampled_from(FLOATS), st.booleans())
 def test_parity_over_random_geometries(geometry, dtype, after_convolution):

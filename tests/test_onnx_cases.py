@@ -60,6 +60,7 @@ def test_python_refuses(paths, name):
         in_python(paths[name], REFUSED[name])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 def test_java_gives_the_same_values_and_errors(listing, way):
     done = run_java(*WAYS[way], "OnnxRun", listing)

@@ -49,6 +49,7 @@ def test_memory_is_bounded_where_requests_to_collect_are_ignored(jvm, options):
     assert (outcome.full_collections, outcome.peak_mib < 700) == (0, True), outcome
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("collector", "interval"), [("G1", 0), ("G1", 900_000), ("Serial", 0)])
 def test_what_has_grown_old_is_freed_and_the_hosts_options_come_back(collector, interval):
     source = f"""

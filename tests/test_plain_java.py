@@ -39,6 +39,7 @@ def classpath():
 LAUNCHERS = {"java": java, "pyboof run": lambda: [*PYBOOF, "run"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("release", "options", "can_pin"),
     [(25, [], True), (17, ["-XX:+UseShenandoahGC"], True), (17, [], False)],
@@ -49,6 +50,7 @@ def test_every_kind_of_call(release, options, can_pin):
     assert "being copied" in done.stderr if not can_pin else done.stderr == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 @pytest.mark.parametrize(
     ("ending", "number", "code"),

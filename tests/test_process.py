@@ -19,6 +19,7 @@ CTRL_C = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("collector", "length"),
     [("G1", 500), ("G1", 20_000), ("G1", 90_000), ("G1", 140_000), ("Shenandoah", 20_000)],
@@ -134,6 +135,7 @@ DAEMONS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("daemons", DAEMONS)
 def test_exit_is_clean_whatever_daemon_threads_do(daemons, repeats):
     source = f"""
@@ -155,6 +157,7 @@ def test_exit_is_clean_whatever_daemon_threads_do(daemons, repeats):
         assert set(pool.map(attempt, range(repeats(30)))) == {""}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "code", "order"),
     [("", 0, "atexit hook"), ("java('java.lang.System').exit(3)", 3, "hook atexit")],
@@ -213,6 +216,7 @@ def test_a_forked_worker_gets_the_values_of_a_jvm_tensor():
     run_script(source)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "start",
     [

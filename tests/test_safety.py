@@ -46,6 +46,7 @@ def test_too_many_scattered_views_are_a_memory_error_and_work_goes_on(collector)
     in_small_heap(source, collector)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "sizes"), [(100_000, 1), (20_000, 20)])
 def test_new_small_tensors_among_garbage_can_all_have_views(count, sizes):
     source = f"""
@@ -86,6 +87,7 @@ def test_a_consumer_of_the_array_interface_keeps_the_pin():
     in_small_heap(source)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("made", ["pb.zeros(16_000_000)", "pb.tensor(np.ones(8_000_000))[:9]"])
 def test_sixty_64_mb_tensors_that_java_drops_peak_under_1_gb(made):
     source = f"""
@@ -96,6 +98,7 @@ def test_sixty_64_mb_tensors_that_java_drops_peak_under_1_gb(made):
     run_script(source)
 
 
+@pytest.mark.slow
 def test_python_cycles_cause_no_false_out_of_memory():
     source = """
         gc.disable()
@@ -111,6 +114,7 @@ def test_python_cycles_cause_no_false_out_of_memory():
     in_small_heap(source)
 
 
+@pytest.mark.slow
 def test_a_real_out_of_memory_is_a_memory_error_and_work_goes_on():
     source = """
         from pyboof import nn
@@ -130,6 +134,7 @@ def test_a_real_out_of_memory_is_a_memory_error_and_work_goes_on():
     in_small_heap(source)
 
 
+@pytest.mark.slow
 def test_a_million_hand_offs_leave_memory_flat():
     source = """
         pb.start_jvm("-Xms64m", "-Xmx64m", "-XX:+AlwaysPreTouch")
@@ -145,6 +150,7 @@ def test_a_million_hand_offs_leave_memory_flat():
     run_script(source, timeout=280)
 
 
+@pytest.mark.slow
 def test_java_keeps_only_a_slice_of_a_read_only_mapped_tensor(tmp_path):
     source = """
         pb.save(sys.argv[1], pb.tensor(np.arange(1e6)))

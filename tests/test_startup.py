@@ -102,6 +102,7 @@ def test_one_cpu_shares():
     run_script(f"    os.sched_setaffinity(0, [{cpu}]){SHARES}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("option", "reason"),
     [
@@ -218,6 +219,7 @@ def test_the_fault_handler_is_turned_off_before_the_jvm_starts():
     run_script(source)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("number", "wait", "outcome"),
     [

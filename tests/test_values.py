@@ -75,6 +75,7 @@ FILES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["folder", "jar", "jar that lists no folders"])
 def test_modules_come_from_the_class_path(tmp_path, place):
     entry, scratch = tmp_path / "my app.jar", tmp_path / "scratch"

@@ -74,6 +74,7 @@ def test_workers(command, tmp_path, method, count):
     passes(command(method, count), tmp_path, PYTHONDONTWRITEBYTECODE="")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [

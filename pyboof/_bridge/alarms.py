@@ -29,8 +29,8 @@ def is_delicate(frame: FrameType | None) -> bool:
 
 
 def would_skip_handlers(frame: FrameType | None) -> bool:
-    """Python 3.13 leaves some of the jumps that repeat a loop outside every `try` and `with`."""
-    if frame is None or sys.version_info[:2] != (3, 13):
+    """From Python 3.13, some of the jumps that repeat a loop lie outside every `try` and `with`."""
+    if frame is None or sys.version_info.minor < 13:
         return False
     code, offset = frame.f_code, frame.f_lasti
     if dis.opname[code.co_code[offset]] != "JUMP_BACKWARD" or not code.co_exceptiontable:
