@@ -65,5 +65,8 @@ def sleeping():
 
 # Its jumps need two bytes.
 exec("def long(n=0):\n with lock:\n  for _ in itertools.count():\n" + "   n += 1\n" * 100)
+# Its jump leads to itself.
+exec("def brief():\n with lock:\n  while True: pass")
 
-ALL = [counting, filtering, idling, comparing, retrying, recovering, sleeping, globals()["long"]]
+ALL = [counting, filtering, idling, comparing, retrying, recovering, sleeping]
+ALL += [globals()["long"], globals()["brief"]]
