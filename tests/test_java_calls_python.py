@@ -15,7 +15,7 @@ from support import (
     run_script,
     stock_class,
 )
-from support.systems import needs_signals
+from support.systems import needs_signals, only_on_linux
 
 import pyboof as pb
 
@@ -223,18 +223,72 @@ def test_a_timeout_lets_each_kind_of_loop_tidy_up(place):
         import loops
 
         pb.start_jvm()
-        is_here = sys.argv[1] == "here"
+        is_here, limit = sys.argv[1] == "here", java("java.time.Duration").ofMillis(100)
         home = java("pyboof.Python") if is_here else java("pyboof.PythonWorkers").start(1)
-        for loop in loops.ALL:
-            limited = home.function(f"loops:{loop.__name__}")
-            limited = limited.timeout(java("java.time.Duration").ofMillis(100))
+        is_known_to_fail = is_here and sys.version_info < (3, 13)  # The manual says so.
+        for loop in loops.ALL + [loops.continuing] * (not is_known_to_fail):
+            limited = home.function(f"loops:{loop.__name__}").timeout(limit)
             with pytest.raises(java("pyboof.PythonException"), match="TimeoutError"):
                 limited.call()
             assert not home.function("loops:is_locked").call(), loop
         if not is_here:
+            pid = home.function("os:getpid").call()
+            with pytest.raises(java("pyboof.PythonException"), match="TimeoutError"):
+                home.function("loops:generating").timeout(limit).call()
+            assert home.function("os:getpid").call() == pid
             home.close()
         """,
         place,
+        timeout=60,
+    )
+
+
+def test_a_timeout_leaves_no_module_of_a_worker_half_imported(tmp_path):
+    (tmp_path / "slow.py").write_text("import time\ntime.sleep(0.15)")
+    (tmp_path / "lazy.py").write_text(
+        "import sys\ndef load(): import slow\ndef is_loaded(): return 'slow' in sys.modules"
+    )
+    run_script(
+        """
+        pb.start_jvm()
+        with java("pyboof.PythonWorkers").start(1) as workers:
+            is_loaded = workers.function("lazy:is_loaded")
+            load, limit = workers.function("lazy:load"), java("java.time.Duration").ofMillis(50)
+            with pytest.raises(java("pyboof.PythonException"), match="TimeoutError") as caught:
+                load.timeout(limit).call()
+            # A busy machine may kill the worker, or not begin the call at all.
+            assert is_loaded.call() or "slow.py" not in str(caught.value)
+        """,
+        cwd=tmp_path,
+    )
+
+
+@pytest.mark.slow
+@only_on_linux("/proc/self/fd")
+def test_timeouts_leak_no_sockets():
+    run_script(
+        """
+        import socket
+        from pathlib import Path
+
+        def open_pairs():
+            while True:
+                socket.socketpair()
+                sum(range(1000))
+
+        pb.start_jvm()
+        limited = java("pyboof.Python").function("__main__:open_pairs")
+        limited = limited.timeout(java("java.time.Duration").ofMillis(2))
+        def sockets():
+            gc.collect()
+            return sum(each.is_socket() for each in Path("/proc/self/fd").iterdir())
+
+        before = sockets()
+        for _ in range(20):
+            with pytest.raises(java("pyboof.PythonException"), match="TimeoutError"):
+                limited.call()
+        assert sockets() == before
+        """,
         timeout=60,
     )
 

@@ -412,3 +412,11 @@ def test_on_a_jvm_that_cannot_pin(tmp_path):
     """
     model = save(tmp_path / "modèle.t7", module("Linear", weight=np.array([[1, 2]], "float32")))
     run_script(source, model, PYBOOF_JAVA_HOME=java_17(), LC_ALL="C")
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_java_may_run_a_lone_layer_in_place(shift):
+    swap = nn.sequential(2, [nn.linear([[0, 1], [1, 0]])]).to_java()
+    rows = pb.tensor([[1, 2], [3, 4], [0, 0]], "float32", backend="jvm")
+    swap.forward(rows[:2], rows[shift : shift + 2])
+    assert rows[shift : shift + 2].tolist() == [[2, 1], [4, 3]]

@@ -1,7 +1,7 @@
 """Saving tables and streams. test_files.py has single tensors, and the replacing of files."""
 
 import os
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
@@ -266,7 +266,7 @@ def test_text_among_bytes_is_not_encoded(tmp_path, container):
 @pytest.mark.parametrize("container", [lambda c: {"c": c}, lambda c: pd.DataFrame({"c": c})])
 @pytest.mark.parametrize("nest", [lambda item: item, lambda item: [item], lambda item: {"k": item}])
 @pytest.mark.parametrize(
-    "items", [[date(2020, 1, 1), datetime(2020, 1, 1, 5)], [date(2020, 1, 1), 5], ["a", b"b"]]
+    "items", [[date(2020, 1, 1), datetime(2020, 1, 1, 5)], [date(2020, 1, 1), 5.0], ["a", b"b"]]
 )
 def test_no_object_is_bent_to_its_neighbours_type(tmp_path, container, nest, items):
     for column in ([nest(item) for item in items], pd.Series(map(nest, items), dtype=object)):
@@ -279,6 +279,41 @@ def test_no_object_is_bent_to_its_neighbours_type(tmp_path, container, nest, ite
 def test_a_frame_is_read_whatever_its_other_columns_hold():
     frame = pd.DataFrame({"x": [1, 2], "other": ["a", b"b"]})
     assert pb.tensor(frame).tolist() == pb.load(frame, "x").tolist() == [1, 2]
+    with pytest.raises(ValueError, match="as bytes"):
+        pb.load(frame, ["x", "other"])
+
+
+def test_an_index_and_categories_are_not_bent_either(tmp_path):
+    days = pd.Index([date(2020, 1, 1), datetime(2020, 1, 1, 5)], name="day")
+    coded = pd.Series(days).astype("category")
+    for data in (pd.DataFrame({"x": [1, 2]}, days), coded.to_frame(), {"day": coded}):
+        with pytest.raises(ValueError, match=r"(?s)would be saved as.*column 'day'"):
+            pb.save(tmp_path / "days.arrow", data)
+
+
+class Day(date):
+    pass
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        [1.5, pd.NA],
+        [[1.5, pd.NA], pd.NA],
+        [Day(2020, 1, 1), date(2020, 1, 2)],
+        [datetime.max.replace(tzinfo=timezone(timedelta(hours=-5)))],
+        [{b"k": [b"a"]}],
+    ],
+)
+def test_unusual_objects_are_saved_as_pandas_saves_them(tmp_path, items):
+    frame = pd.DataFrame({"c": pd.Series(items, dtype=object)})
+    pb.save(path := tmp_path / "objects.arrow", frame)
+    assert READERS[".arrow"](path)["c"] == pa.table(frame)["c"]
+
+
+def test_a_nan_among_text_is_told_to_be_none(tmp_path):
+    with pytest.raises(TypeError, match="None for a missing value"):
+        pb.save(tmp_path / "names.arrow", {"name": ["a", np.nan]})
 
 
 def test_a_nan_in_a_series_of_records_stays_where_it_is_a_float(tmp_path):
@@ -305,6 +340,8 @@ def test_frames_are_told_how_to_become_arrays(tmp_path):
     frame = pd.DataFrame({"a": np.arange(6.0), "b": 0.0})
     with pytest.raises(ValueError, match=r"reset_index\(drop=True\)"):
         pb.save(tmp_path / "some.npz", frame.iloc[[0, 1, 5]])
+    with pytest.raises(ValueError, match=r"needs \.arrow or \.parquet"):
+        pb.save(tmp_path / "named.npz", frame.set_axis(list("abcdef")))
     with pytest.raises(ValueError, match=r"one matrix, pass its to_numpy"):
         pb.tensor(frame)
 

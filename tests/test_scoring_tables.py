@@ -207,6 +207,40 @@ def test_times_are_not_written_to_csv_as_bare_counts(counts):
     assert re.search("column 'wait.*CSV cannot hold", said)
 
 
+@pytest.mark.parametrize(
+    "times",
+    [
+        pa.array([2**31 - 1], pa.date32()),
+        pa.array([2**63 - 1], pa.timestamp("us", "UTC")),
+        pa.array([-1_249_000_000], pa.timestamp("s", "Africa/Monrovia")),
+    ],
+)
+def test_a_time_that_csv_would_change_is_refused(times, capsys):
+    pq.write_table(pa.table({"x": [[1.0, 2.0]], "until": times}), "in.parquet")
+    assert predict("negate.onnx", "in.parquet", "out.csv") == 1
+    assert re.search("'until'.*CSV cannot hold", capsys.readouterr().err)
+
+
+def test_a_period_is_no_feature():
+    frame = pd.DataFrame({"a": [1.0], "b": pd.PeriodIndex(["2024-03"], freq="M")})
+    with pytest.raises(ValueError, match="'b' is pandas' periods"):
+        nn.map_column(frame, nn.Model("negate.onnx"), ["a", "b"])
+
+
+def test_a_model_drops_no_column_of_a_frame():
+    with pytest.raises(ValueError, match=r"\['a', 'b'\], are not all numbers"):
+        nn.Model("negate.onnx")(pd.DataFrame({"a": [1.0, 2.0], "b": ["x", "y"]}))
+
+
+def test_a_column_may_be_categorical_in_only_some_files():
+    Path("parts").mkdir()
+    frame = pd.DataFrame({"x": [[1.0, 2.0]], "c": ["é"]})
+    frame.astype({"c": "category"}).to_parquet("parts/1.parquet")
+    frame.to_parquet("parts/2.parquet")
+    assert predict("negate.onnx", "parts", "out.parquet") == 0
+    assert pq.read_table("out.parquet")["c"].to_pylist() == ["é", "é"]
+
+
 def test_show_describes_any_model(capsys):
     assert _cli.main(["show", "named.onnx"]) == 0
     assert {"takes 'city' text (?, 1)", "gives 'less' int64 (?)"} < {
@@ -233,7 +267,7 @@ def test_a_model_takes_a_frame_of_numbers_as_its_matrix(frame):
 
 
 def test_a_model_refuses_a_null_in_a_polars_frame():
-    with pytest.raises(ValueError, match="null"):
+    with pytest.raises(ValueError, match="Fill it first"):
         nn.Model("negate.onnx")(pl.DataFrame({"a": [1.5, None], "b": [2, 3]}))
 
 

@@ -1,7 +1,7 @@
 """Turns pandas' frames and series into Arrow data. In them NaN is a value, and stays one."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -25,15 +25,10 @@ def _with_nans(series: Any, column: Any) -> Any:
     """`column` is what pyarrow has made of the series, with a null for each NaN."""
     if not isinstance(series.dtype, np.dtype) or not any(map(_has_null_floats, column.chunks)):
         return column
-    kind = inner = column.type
-    while pa.types.is_list(inner):
-        inner = inner.value_type
-    if is_floating(inner):
-        missing = None if is_floating(kind) else series.isna().to_numpy()  # As a whole row.
-        return pa.chunked_array([pa.array(series.to_numpy(), kind, missing, from_pandas=False)])
-    # These are records. In a field of any other type, a NaN does stand for a null.
-    rows = [_nans_back(*pair, kind) for pair in zip(series, column.to_pylist(), strict=True)]
-    return pa.chunked_array([pa.array(rows, kind)])
+    rows = series.to_numpy()
+    if series.dtype == object:
+        rows = [_with_nones(row, column.type) for row in rows]
+    return pa.chunked_array([pa.array(rows, column.type, from_pandas=False)])
 
 
 def _has_null_floats(array: Any) -> bool:
@@ -44,14 +39,18 @@ def _has_null_floats(array: Any) -> bool:
     return is_floating(array.type) and bool(array.null_count)
 
 
-def _nans_back(given: Any, kept: Any, kind: Any) -> Any:
-    if kept is None:
-        return given if is_floating(kind) and isinstance(given, float | np.floating) else None
-    if isinstance(kept, dict):
-        return {f.name: _nans_back(given.get(f.name), kept[f.name], f.type) for f in kind}
-    if isinstance(kept, list):
-        return [_nans_back(*pair, kind.value_type) for pair in zip(given, kept, strict=True)]
-    return kept
+def _with_nones(value: Any, kind: Any) -> Any:
+    """With None for whatever pandas takes for missing, but for a NaN in the place of a float."""
+    if isinstance(value, dict):
+        return {name: _with_nones(item, kind[name].type) for name, item in value.items()}
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        return value
+    if isinstance(value, list | tuple | set | np.ndarray) and pa.types.is_list(kind):
+        inner = kind.value_type
+        return [_with_nones(item, inner) for item in value]
+    if isinstance(value, float | np.floating) and is_floating(kind):
+        return value
+    return None if sys.modules["pandas"].isna(value) is True else value
 
 
 def _table(frame: Any, **options: Any) -> Any:
@@ -61,15 +60,29 @@ def _table(frame: Any, **options: Any) -> Any:
     return table
 
 
-def require_unchanged(data: Any, table: Any) -> None:
+def require_unchanged(data: Any, table: Any, names: Container[str] | None = None) -> None:
     """If the data is a frame, refuses a table that has changed one of its objects."""
-    for index, (name, series) in enumerate(data.items() if _is_a(data, "DataFrame") else ()):
+    if not _is_a(data, "DataFrame"):
+        return
+    levels = map(data.index.get_level_values, range(data.index.nlevels))
+    given = [*(series for _, series in data.items()), *levels]  # The index may have no columns.
+    for name, values, column in zip(table.column_names, given, table.columns, strict=False):
         try:
-            if series.dtype == object:
-                objects.require_unchanged(series, table[index])
-        except ValueError as error:
+            if names is None or name in names:
+                require_same_objects(values, column)
+        except (ValueError, OverflowError) as error:
             error.add_note(f"It is in column {name!r:.80}.")
             raise
+
+
+def require_same_objects(data: Any, column: Any) -> None:
+    """For a series or an index, and the column that has been made of it."""
+    if _is_a(data, "Series") or _is_a(data, "Index"):
+        if data.dtype.name == "category":
+            data = data.dtype.categories
+            column = pa.array(data)
+        if data.dtype == object:
+            objects.require_unchanged(data, column)
 
 
 def has_own_type(data: Any) -> bool:

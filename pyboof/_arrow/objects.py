@@ -10,14 +10,17 @@ import pyarrow as pa
 from pyboof._arrow import kinds
 
 _TIMES = (date, time, timedelta)
-_NEVER_BENT = {date, bytes, type(None)}
+_EXACT = {date, datetime, timedelta, bytes}
 
 
 def require_unchanged(values: Iterable[Any], column: Any) -> None:
     """Times are cut down to the first one's type, numbers become times, and text becomes bytes."""
     leaves = kinds.leaves(column.type)
-    may_differ = any(pa.types.is_temporal(kind) or pa.types.is_binary(kind) for kind in leaves)
-    if may_differ and not _NEVER_BENT.issuperset(map(type, values)):
+    if not any(pa.types.is_temporal(kind) or pa.types.is_binary(kind) for kind in leaves):
+        return
+    types = set(map(type, values)) - {type(None)}
+    are_naive = {value.tzinfo is None for value in values if type(value) is datetime}
+    if not (types <= _EXACT and len(types) < 2 and len(are_naive) < 2):
         _compare(values, column.to_pylist())
 
 
@@ -26,8 +29,8 @@ def _compare(given: Any, kept: Any) -> None:
         for pair in zip(given, kept, strict=True):
             _compare(*pair)
     elif isinstance(kept, dict):
-        for name, item in kept.items():
-            _compare(given.get(name), item)
+        for name, item in given.items():
+            _compare(item, kept.get(name))
     elif isinstance(kept, bytes) and isinstance(given, str):
         raise ValueError(
             f"{given!r:.80} would be saved as bytes, since its list holds bytes too. "
@@ -43,11 +46,11 @@ def _compare(given: Any, kept: Any) -> None:
 def _is_another_time(given: Any, kept: Any) -> bool:
     if isinstance(given, _TIMES):
         return bool(_comparable(given) != _comparable(kept))
-    return isinstance(given, int | np.integer) and not isinstance(given, np.timedelta64)
+    return isinstance(given, int | float | np.number) and not isinstance(given, np.timedelta64)
 
 
 def _comparable(value: Any) -> Any:
-    if type(value) is date:
+    if isinstance(value, date) and not isinstance(value, datetime):
         return datetime.combine(value, time())
     # In the hour when clocks change, one instant in two zones is unequal.
     return value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value

@@ -9,6 +9,7 @@ import bisect
 import dis
 import functools
 import sys
+from traceback import walk_stack
 from types import CodeType, FrameType
 from typing import Any
 
@@ -19,24 +20,37 @@ _TOOLS = (4, 3, 5, 2, 1, 0)  # The first two are not set aside for debuggers and
 _LOAD_SPECIAL = dis.opmap.get("LOAD_SPECIAL")
 
 
-def is_delicate(frame: FrameType | None) -> bool:
+def _is_delicate(frame: FrameType) -> bool:
     """Whether an exception that is raised in this frame now could leave a lock held for ever."""
-    if frame is None:
-        return False
     # From 3.14, `with` calls `__enter__` in a step of its own, which `__exit__` does not yet cover.
     is_entering = frame.f_code.co_code[frame.f_lasti - 2] == _LOAD_SPECIAL
     return is_entering or _native.is_delicate(frame)
 
 
-def would_skip_handlers(frame: FrameType | None) -> bool:
-    """From Python 3.13, some of the jumps that repeat a loop lie outside every `try` and `with`."""
-    if frame is None or sys.version_info.minor < 13:
+def can_stop_worker(frame: FrameType | None) -> bool:
+    """A worker can be killed in place of an exception that would do harm, so it is choosier."""
+    if frame is None:
+        return True
+    # A module that is left half imported can fail for the rest of the process's life.
+    is_importing = any(each.f_code.co_name == "_find_and_load" for each, _ in walk_stack(frame))
+    return not (is_importing or _is_delicate(frame) or _would_skip_handlers(frame))
+
+
+def _would_skip_handlers(frame: FrameType) -> bool:
+    """Whether Python would miss a `finally` or `with`, as it can at a loop's jump back."""
+    if dis.opname[frame.f_code.co_code[frame.f_lasti]] != "JUMP_BACKWARD":
         return False
-    code, offset = frame.f_code, frame.f_lasti
-    if dis.opname[code.co_code[offset]] != "JUMP_BACKWARD" or not code.co_exceptiontable:
-        return False
-    handlers = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
-    return not any(handler.start <= offset < handler.end for handler in handlers)
+    code: Any = dis.Bytecode(frame.f_code)
+    steps = {step.offset: step for step in code}
+
+    def handler(offset: int) -> int | None:
+        return next((e.target for e in code.exception_entries if e.start <= offset < e.end), None)
+
+    if sys.version_info < (3, 13):  # It takes the handler of what comes before the loop.
+        start = steps[frame.f_lasti].argval
+        return handler(start) not in (None, handler(start - 2))
+    has_handlers = any(step.opname == "PUSH_EXC_INFO" for step in steps.values())
+    return has_handlers and handler(frame.f_lasti) is None  # Some such jumps have been given none.
 
 
 def watch(frame: FrameType | None) -> None:
@@ -89,5 +103,5 @@ def _loop_starts(code: CodeType) -> frozenset[int]:
 def _look(frame: FrameType) -> None:
     if not _native.is_any_call_late():
         _MONITORING.set_local_events(_tool(), frame.f_code, 0)
-    elif not is_delicate(frame):
+    elif not _is_delicate(frame):
         _native.raise_if_late()

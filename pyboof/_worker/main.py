@@ -60,7 +60,7 @@ class _Server:
 
     def stop_if_asked(self, _signal: int = 0, frame: FrameType | None = None) -> None:
         is_asked = self._stoppable and self._status[TO_STOP] == self._stoppable
-        if is_asked and not (alarms.is_delicate(frame) or alarms.would_skip_handlers(frame)):
+        if is_asked and alarms.can_stop_worker(frame):
             self._stoppable = self._status[TO_STOP] = 0
             raise KeyboardInterrupt
 

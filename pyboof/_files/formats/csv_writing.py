@@ -66,6 +66,13 @@ def _unfit(name: str, kind: Any) -> ValueError:
     return ValueError(f"column {name!r:.80} is {kind}, which CSV cannot hold. Write Parquet.")
 
 
+def _reads_back(times: Any) -> bool:
+    try:
+        return bool(times.cast(pa.string()).cast(times.type).equals(times))
+    except pa.ArrowInvalid:
+        return False
+
+
 def _guarded(text: Any) -> Any:
     """With an apostrophe before whatever a spreadsheet would run as a formula."""
     import pyarrow.compute as pc
@@ -96,6 +103,10 @@ def _spread(name: str, values: Any, widths: dict[str, int]) -> Iterator[tuple[st
             yield from _spread(f"{name}.{field.name}", inner, widths)
     elif _UNFIT.match(str(kind)):
         raise _unfit(name, kind)
+    elif pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        if not _reads_back(values):
+            raise _unfit(name, f"{kind}, with infinity or a zone's offset of odd seconds")
+        yield name, values
     elif not hasattr(kind, "value_field"):
         is_text = kind in (pa.large_string(), pa.string_view())
         yield name, values.cast(pa.string()) if is_text else values

@@ -47,8 +47,9 @@ class DataSet:
     def __init__(self, source: Any, writable: bool = False) -> None:
         self._writable = writable
         self._opened: dict[int, Table] = {}
-        # As a table already, a frame is not refused for a column that nobody may ask for.
-        if (reader := streams.batches_of(frames.keeping_nans(source))) is not None:
+        # A frame is refused only for the columns that are asked for.
+        self._given = source, (table := frames.keeping_nans(source))
+        if (reader := streams.batches_of(table)) is not None:
             self.parts, self._opened[0] = [Part(f"this {type(source).__name__}")], Batches(reader)
         else:
             self.parts = discovery.find(source)
@@ -84,6 +85,7 @@ class DataSet:
 
     def choose(self, column: str | Sequence[str] | None) -> list[Wanted]:
         names = _names(column)
+        frames.require_unchanged(*self._given, names or ())
         part, table, schema = self._first(names)
         with part.naming():
             if names is None:
@@ -113,10 +115,11 @@ class DataSet:
         if len(schemas) < 2:
             return schemas[0] if schemas else self._first(None)[2], rows
         try:
-            merged = pa.unify_schemas(schemas, promote_options="permissive")
+            merged = pa.unify_schemas(_alike_in_coding(schemas), promote_options="permissive")
         except pa.ArrowException as error:
             raise ValueError(
-                f"cannot read {self.name}: their columns differ. {error!s:.300}"
+                f"cannot read {self.name}: their columns differ. {error!s:.300}. Give it one type "
+                "in all the files, or read them apart."
             ) from None
         return pa.schema([field.with_nullable(True) for field in merged], merged.metadata), rows
 
@@ -161,6 +164,19 @@ class DataSet:
                 for span in spans:
                     stored = [bool(path) for path, _ in located]
                     yield Span(_pieces(origin, span, wanted, stored), table.is_packed)
+
+
+def _alike_in_coding(schemas: list[Any]) -> list[Any]:
+    """A column that is categorical in only some of the files is decoded in all."""
+    is_coded = pa.types.is_dictionary
+    fields = (field for schema in schemas for field in schema)
+    plain = {f.name for f in fields if not (is_coded(f.type) or pa.types.is_null(f.type))}
+
+    def alike(field: Any) -> Any:
+        is_odd = is_coded(field.type) and field.name in plain
+        return field.with_type(field.type.value_type) if is_odd else field
+
+    return [pa.schema(map(alike, schema), schema.metadata) for schema in schemas]
 
 
 def _names(column: Any) -> list[str] | None:

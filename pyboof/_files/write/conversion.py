@@ -107,7 +107,7 @@ def as_arrays(batch: Batch) -> dict[str, Array]:
         try:
             arrays[name] = tensor(values).to_numpy()
         except (TypeError, ValueError) as error:
-            if name == "__index_level_0__":
+            if name == "__index_level_0__" and pa.types.is_integer(values.schema[0].type):
                 raise ValueError(f"NumPy's files cannot hold {name!r}.{_DROP_INDEX}.") from None
             raise ValueError(
                 f"column {name!r:.80} needs .arrow or .parquet, since it is no tensor: {error}"

@@ -44,8 +44,7 @@ def _column(values: Any) -> Any:
         )
     if frames.has_own_type(values := frames.as_series(values)) or frames.holds_structs(values):
         values = streams.column_of(frames.keeping_nans(series := values))
-        if _holds_objects(series):
-            objects.require_unchanged(series, values)
+        frames.require_same_objects(series, values)
     if isinstance(values, pa.ChunkedArray | pa.Array):
         is_categorical = pa.types.is_dictionary(values.type)
         if columns.is_meant_as_tensor(pa.field("", values.type)) and not is_categorical:
@@ -56,14 +55,20 @@ def _column(values: Any) -> Any:
         return _column(as_arrow(values))
     try:
         numbers = tensor(values)
-    except (TypeError, ValueError):
-        if not isinstance(values, str | bytes):
-            with contextlib.suppress(pa.ArrowException, TypeError):
-                column = streams.column_of(frames.keeping_nans(values))
-                if _holds_objects(values):
-                    objects.require_unchanged(values, column)
-                return _column(column)
-        raise
+    except (TypeError, ValueError) as no_tensor:
+        if isinstance(values, str | bytes):
+            raise
+        try:
+            column = streams.column_of(frames.keeping_nans(values))
+        except (pa.ArrowException, TypeError, ValueError) as error:
+            no_tensor.add_note(
+                f"Nor can they be a column: {error!s:.200}. Give them one type, with None for a "
+                "missing value."
+            )
+            raise no_tensor from None
+        if _holds_objects(values):
+            objects.require_unchanged(values, column)
+        return _column(column)
     if _holds_objects(values) and numbers.dtype.kind == "f":
         _require_same_integers(values, numbers.to_numpy())
     return numbers

@@ -50,12 +50,13 @@ static bool is_thread_starting(void) {
     return is_starting;
 }
 
-/* These functions of logging, threading and asyncio take a lock or move a task in several steps. An
- * exception between two would leave that half done, and something would wait for ever. */
+/* These functions of logging, threading and asyncio take a lock, move a task or open a socket in several
+ * steps. An exception between two would leave that half done, and something would wait or leak for ever. */
 static const char *const DELICATE[] = {
     "_acquireLock",        "_releaseLock",       "Handler.acquire",         "Handler.release",
     "Condition.__enter__", "Condition.__exit__", "Condition._release_save", "Condition._acquire_restore",
-    "Thread.start",        "Handle.__init__",    "Handle._run",
+    "Thread.start",        "Handle.__init__",    "Handle._run",             "socketpair",
+    "socket.__init__",
 };
 static const char EVENT_LOOP[] = "BaseEventLoop.";
 

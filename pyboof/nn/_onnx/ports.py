@@ -55,9 +55,16 @@ class Port(NamedTuple):
         if isinstance(value, Tensor):
             array = value._store.array
         elif len(self.shape or ()) == 2 and (features := frames.number_columns(value)):
+            if frames.hides_nulls(value):
+                raise ValueError("the frame has a null, which a model cannot take. Fill it first.")
             array = np.stack([self.taken(feature) for feature in features], axis=1)
         else:
             array = find_source(value, self.dtype if self.dtype.kind == "f" else None).store.array
+            if array.ndim == 1 and len(self.shape or ()) == 2 and frames.is_frame(value):
+                raise ValueError(
+                    f"the frame's columns, {list(value.columns)!s:.200}, are not all numbers. "
+                    "Select the model's features, and convert those that are text or times."
+                )
         return np.require(cast(array, self.dtype), None, ["C_CONTIGUOUS", "ALIGNED"])
 
     def __str__(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import columns
+from pyboof._arrow import columns, metadata
 from pyboof._core.dtypes import Array
 from pyboof.nn._onnx import ports
 from pyboof.nn._onnx.ports import TEXT, Port
@@ -55,7 +55,9 @@ def _is_scalar(field: Any) -> bool:
 
 
 def _suits(field: Any, port: Port) -> bool:
-    return _holds_text(field.type) if port.dtype is TEXT else columns.is_tensor(field)
+    if port.dtype is TEXT:
+        return _holds_text(field.type)
+    return columns.is_tensor(field) and not metadata.holds_periods(field)
 
 
 def _fits(shape: tuple[int, ...], row: tuple[int, ...]) -> bool:
@@ -117,7 +119,11 @@ class Input:
             if not pa.types.is_null(field.type) and not _suits(field, port):
                 if self._is_lenient:
                     columns.require_tensor(schema, name)
-                raise ValueError(f"its column {name!r} is {field.type}, but the input is {port}.")
+                kind = "pandas' periods" if metadata.holds_periods(field) else field.type
+                raise ValueError(
+                    f"its column {name!r} is {kind}, but the input is {port}. Convert it. If it "
+                    "is a partition key, store it in the files too, where it keeps its type."
+                )
         if self._is_joined or _is_scalar(self._fields[0]):
             self._shaped(np.empty((0, len(self.names)) if self._is_joined else 0))
         self._readers = list(map(self._reader, self._fields))

@@ -63,6 +63,21 @@ def sleeping():
         lock.release()
 
 
+def continuing():
+    lock.acquire()
+    try:
+        while True:
+            if lock:
+                continue
+            return
+    finally:
+        lock.release()
+
+
+def generating():
+    return sum(number for number in itertools.count() if number < 0)
+
+
 # Its jumps need two bytes.
 exec("def long(n=0):\n with lock:\n  for _ in itertools.count():\n" + "   n += 1\n" * 100)
 # Its jump leads to itself.

@@ -60,8 +60,15 @@ public final class SharedNetwork<T extends Tensor<T>> implements Function<T> {
             if (!hasParameters) {
                 requireParameters();
             }
-            sequence.process(input, output);
+            // A lone layer that mixes elements would read what it has just written.
+            boolean isInPlace = sequence.getSequence().size() == 1 && overlap(input, output);
+            sequence.process(isInPlace ? input.copy() : input, output);
         }
+    }
+
+    private static boolean overlap(Tensor<?> one, Tensor<?> other) {
+        return one.getData() == other.getData() && one.startIndex < other.startIndex + other.length()
+                && other.startIndex < one.startIndex + one.length();
     }
 
     /** Without its parameters a stock layer throws a bare NullPointerException, or gives zeros. */
