@@ -226,7 +226,7 @@ def test_a_timeout_lets_each_kind_of_loop_tidy_up(place):
         is_here, limit = sys.argv[1] == "here", java("java.time.Duration").ofMillis(100)
         home = java("pyboof.Python") if is_here else java("pyboof.PythonWorkers").start(1)
         is_known_to_fail = is_here and sys.version_info < (3, 13)  # The manual says so.
-        for loop in loops.ALL + [loops.continuing] * (not is_known_to_fail):
+        for loop in loops.ALL + loops.MISHANDLED_BY_OLD_PYTHONS * (not is_known_to_fail):
             limited = home.function(f"loops:{loop.__name__}").timeout(limit)
             with pytest.raises(java("pyboof.PythonException"), match="TimeoutError"):
                 limited.call()

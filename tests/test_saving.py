@@ -281,6 +281,8 @@ def test_a_frame_is_read_whatever_its_other_columns_hold():
     assert pb.tensor(frame).tolist() == pb.load(frame, "x").tolist() == [1, 2]
     with pytest.raises(ValueError, match="as bytes"):
         pb.load(frame, ["x", "other"])
+    with pytest.raises(ValueError, match="as bytes"):
+        pb.load(pd.DataFrame({"r": [{"s": "a"}, {"s": b"b"}]}), ["r.s"])
 
 
 def test_an_index_and_categories_are_not_bent_either(tmp_path):
@@ -336,6 +338,30 @@ def test_a_stream_of_binned_values_is_saved(tmp_path):
     assert READERS[".arrow"](path)["band"].to_pylist() == ends * 2
 
 
+@pytest.mark.parametrize("suffix", [".arrow", ".arrows", ".parquet"])
+@pytest.mark.parametrize("pieces", [1, 2])
+def test_categories_of_pandas_own_types_can_be_read_back(tmp_path, suffix, pieces):
+    months = pd.period_range("2020", periods=2, freq="M").astype("category")
+    frame = pd.DataFrame({"x": [1, 2], "band": pd.cut([1, 5], [0, 2, 6]), "month": months})
+    table = pa.concat_tables([pa.table(frame)] * pieces)
+    pb.save(path := tmp_path / f"bands{suffix}", table if pieces > 1 else frame)
+    assert pb.load(path, "x").tolist() == [1, 2] * pieces
+    found = READERS.get(suffix, pq.read_table)(path).to_pandas()
+    assert found.astype(str).to_dict("list") == pd.concat([frame] * pieces).astype(str).to_dict(
+        "list"
+    )
+
+
+def test_a_dict_is_not_saved_as_its_keys(tmp_path):
+    with pytest.raises(ValueError, match=r"(?s)only its keys.*column 'price'"):
+        pb.save(tmp_path / "prices.arrow", pd.DataFrame({"price": [9.5]}).to_dict())
+
+
+def test_polars_is_told_of_integers_that_arrow_lacks(tmp_path):
+    with pytest.raises(TypeError, match="'n' is Int128"):
+        pb.save(tmp_path / "wide.arrow", pl.DataFrame({"n": [1]}, {"n": pl.Int128}))
+
+
 def test_frames_are_told_how_to_become_arrays(tmp_path):
     frame = pd.DataFrame({"a": np.arange(6.0), "b": 0.0})
     with pytest.raises(ValueError, match=r"reset_index\(drop=True\)"):
@@ -349,6 +375,8 @@ def test_frames_are_told_how_to_become_arrays(tmp_path):
 def test_rows_and_lazy_queries_are_told_how_to_become_tables(tmp_path):
     with pytest.raises(ValueError, match=r"is one row.*from_pylist"):
         pb.save(tmp_path / "rows.arrow", [{"id": "a", "v": [1, 2]}, {"id": "b", "v": [3, 4]}])
+    with pytest.raises(ValueError, match="is one row"):
+        pb.save(tmp_path / "rows.arrow", iter([{"id": 1}]))
     with pytest.raises(TypeError, match=r"call collect\(\)"):
         pb.save(tmp_path / "lazy.arrow", pl.LazyFrame({"a": [1]}))
     assert not os.listdir(tmp_path)

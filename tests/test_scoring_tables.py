@@ -195,6 +195,7 @@ def test_lists_are_spread_over_columns_or_refused(capsys):
     "counts",
     [
         pd.PeriodIndex(["2024-03"], freq="M"),
+        pd.PeriodIndex(["2024-03"], freq="M").astype("category"),
         pd.to_timedelta(["90s"]),
         [[pd.Timedelta("90s")]],
     ],
@@ -202,8 +203,8 @@ def test_lists_are_spread_over_columns_or_refused(capsys):
 def test_times_are_not_written_to_csv_as_bare_counts(counts):
     seen = pd.DatetimeIndex(["2024-03-01"], tz="Indian/Reunion")
     frame = pd.DataFrame({"x": [[1.0, 2.0]], "seen": seen, "wait": counts})
-    frame.to_parquet("in.parquet")
-    said = run([*PYBOOF, "predict", "negate.onnx", "in.parquet", "out.csv"], code=1).stderr
+    frame.to_feather("in.arrow")
+    said = run([*PYBOOF, "predict", "negate.onnx", "in.arrow", "out.csv"], code=1).stderr
     assert re.search("column 'wait.*CSV cannot hold", said)
 
 
@@ -219,6 +220,22 @@ def test_a_time_that_csv_would_change_is_refused(times, capsys):
     pq.write_table(pa.table({"x": [[1.0, 2.0]], "until": times}), "in.parquet")
     assert predict("negate.onnx", "in.parquet", "out.csv") == 1
     assert re.search("'until'.*CSV cannot hold", capsys.readouterr().err)
+
+
+def test_the_first_time_that_pandas_has_reaches_csv():
+    pd.DataFrame({"x": [[1.0, 2.0]], "since": [pd.Timestamp.min]}).to_parquet("in.parquet")
+    assert predict("negate.onnx", "in.parquet", "out.csv") == 0
+    assert cells("out.csv")[1][2] == str(pd.Timestamp.min)
+
+
+def test_the_files_of_a_folder_may_each_have_their_own_categories():
+    Path("parts").mkdir()
+    names = [f"city {number}" for number in range(200)]
+    for part in range(2):
+        cities = pd.Categorical(names[100 * part :][:100])
+        pd.DataFrame({"x": [[1.0, 2.0]] * 100, "c": cities}).to_parquet(f"parts/{part}.parquet")
+    assert predict("negate.onnx", "parts", "out.parquet") == 0
+    assert pq.read_table("out.parquet")["c"].to_pylist() == names
 
 
 def test_a_period_is_no_feature():

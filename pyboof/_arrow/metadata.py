@@ -38,9 +38,9 @@ def extension_of(field: Any) -> tuple[str, bytes, Any]:
 def holds_periods(field: Any) -> bool:
     """Whether it has pandas' periods anywhere, whose values are counts such as 650 for a month."""
     name, _, kind = extension_of(field)
+    inner = [kind.field(i) for i in range(kind.num_fields)]
     if pa.types.is_dictionary(kind):
-        return holds_periods(pa.field("", kind.value_type))
-    inner = map(kind.field, range(kind.num_fields))
+        inner = [pa.field("", kind.value_type)]
     return name == "pandas.period" or any(map(holds_periods, inner))
 
 

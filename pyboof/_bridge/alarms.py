@@ -5,7 +5,6 @@ its target had paused, so the sender cannot tell whether it is safe. There `sys.
 late thread look for itself, at the places where Python would raise `KeyboardInterrupt`.
 """
 
-import bisect
 import dis
 import functools
 import sys
@@ -48,7 +47,8 @@ def _would_skip_handlers(frame: FrameType) -> bool:
 
     if sys.version_info < (3, 13):  # It takes the handler of what comes before the loop.
         start = steps[frame.f_lasti].argval
-        return handler(start) not in (None, handler(start - 2))
+        taken, first = handler(start - 2), handler(_first_real(frame.f_code, start))
+        return handler(start) not in (None, taken) or (taken is None and first is not None)
     has_handlers = any(step.opname == "PUSH_EXC_INFO" for step in steps.values())
     return has_handlers and handler(frame.f_lasti) is None  # Some such jumps have been given none.
 
@@ -93,11 +93,15 @@ def _at_instruction(code: CodeType, offset: int) -> Any:
 
 @functools.lru_cache(maxsize=256)
 def _loop_starts(code: CodeType) -> frozenset[int]:
-    """The first instruction of each loop, but for a NOP, which no handler may cover."""
-    steps = [step for step in dis.get_instructions(code) if step.opname != "NOP"]
-    offsets = [step.offset for step in steps]
-    targets = [step.argval for step in steps if step.opname == "JUMP_BACKWARD"]
-    return frozenset(offsets[bisect.bisect_left(offsets, target)] for target in targets)
+    jumps = (step for step in dis.get_instructions(code) if step.opname == "JUMP_BACKWARD")
+    return frozenset(_first_real(code, jump.argval) for jump in jumps)
+
+
+def _first_real(code: CodeType, offset: int) -> int:
+    """The offset itself, or the next that holds no NOP, since a NOP may have no handler."""
+    while dis.opname[code.co_code[offset]] == "NOP":
+        offset += 2
+    return offset
 
 
 def _look(frame: FrameType) -> None:

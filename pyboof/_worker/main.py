@@ -46,7 +46,7 @@ class _Server:
         self._stoppable = 0
         """The number of the call, for as long as an exception may be raised in it."""
         self._copies: arguments.Copies | None = None
-        self._is_fork = False
+        self._is_fork = self._is_looking = False
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(before=self._leave_copies, after_in_child=self._become_child)
 
@@ -60,7 +60,14 @@ class _Server:
 
     def stop_if_asked(self, _signal: int = 0, frame: FrameType | None = None) -> None:
         is_asked = self._stoppable and self._status[TO_STOP] == self._stoppable
-        if is_asked and alarms.can_stop_worker(frame):
+        if not is_asked or self._is_looking:
+            return
+        self._is_looking = True  # The next signal may come meanwhile, with a frame of this look.
+        try:
+            is_safe = alarms.can_stop_worker(frame)
+        finally:
+            self._is_looking = False
+        if is_safe:
             self._stoppable = self._status[TO_STOP] = 0
             raise KeyboardInterrupt
 

@@ -67,6 +67,8 @@ def _unfit(name: str, kind: Any) -> ValueError:
 
 
 def _reads_back(times: Any) -> bool:
+    if times.type == pa.timestamp("ns"):
+        return True  # All can be written, though pyarrow cannot parse the very first.
     try:
         return bool(times.cast(pa.string()).cast(times.type).equals(times))
     except pa.ArrowInvalid:
@@ -105,7 +107,7 @@ def _spread(name: str, values: Any, widths: dict[str, int]) -> Iterator[tuple[st
         raise _unfit(name, kind)
     elif pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         if not _reads_back(values):
-            raise _unfit(name, f"{kind}, with infinity or a zone's offset of odd seconds")
+            raise _unfit(name, f"{kind}, with a time that would not read back, such as infinity")
         yield name, values
     elif not hasattr(kind, "value_field"):
         is_text = kind in (pa.large_string(), pa.string_view())

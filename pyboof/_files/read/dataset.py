@@ -85,7 +85,8 @@ class DataSet:
 
     def choose(self, column: str | Sequence[str] | None) -> list[Wanted]:
         names = _names(column)
-        frames.require_unchanged(*self._given, names or ())
+        whole = [column for name in names or () for column in (name, name.partition(".")[0])]
+        frames.require_unchanged(*self._given, whole)
         part, table, schema = self._first(names)
         with part.naming():
             if names is None:
@@ -109,6 +110,8 @@ class DataSet:
         rows = 0
         for part, table in self.tables():
             schema = _with_keys(table.schema, part)
+            if self.parts[1:]:
+                schema = pa.schema(map(_with_room_for_categories, schema), schema.metadata)
             rows += table.rows or 0
             if table.rows != 0 and schema not in schemas:
                 schemas.append(schema)
@@ -164,6 +167,14 @@ class DataSet:
                 for span in spans:
                     stored = [bool(path) for path, _ in located]
                     yield Span(_pieces(origin, span, wanted, stored), table.is_packed)
+
+
+def _with_room_for_categories(field: Any) -> Any:
+    """pandas makes its indices only as wide as one file's categories need."""
+    kind = field.type
+    if pa.types.is_dictionary(kind) and kind.index_type.bit_width < 32:
+        return field.with_type(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
+    return field
 
 
 def _alike_in_coding(schemas: list[Any]) -> list[Any]:

@@ -40,18 +40,17 @@ def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
         storable = pa.schema(
             [_storable(field, True) for field in data.schema], data.schema.metadata
         )
-        data = data.cast(storable).unify_dictionaries()
+        if storable != data.schema:
+            data = pa.Table.from_batches(
+                (_conformed(b, storable) for b in data.to_batches()), storable
+            )
+        data = data.unify_dictionaries()
     if hasattr(data, "__arrow_c_stream__") and not isinstance(data, Sized | pa.RecordBatchReader):
         # It may give its stream only once, and is asked again below if that is a single column.
         data = cdata.Offer("__arrow_c_stream__", data.__arrow_c_stream__())
     if not isinstance(data, Tensor) and (reader := streams.batches_of(data)) is not None:
         return _at_least_one(reader), isinstance(data, pa.RecordBatch)
     is_list = isinstance(data, list | tuple) and len(data) > 0
-    if is_list and _is_record(data[0]):
-        raise ValueError(
-            f"{data[0]!r:.80} is one row, but each item of a list is taken for a batch of rows. "
-            "Save pyarrow.Table.from_pylist(rows)."
-        )
     if isinstance(data, Iterator) or (is_list and isinstance(data[0], _TABLES)):
         return _chained(data), False
     if is_list and hasattr(data[0], "columns"):
@@ -84,6 +83,11 @@ def _at_least_one(reader: Any) -> Iterator[Batch]:
 def _chained(items: Iterable[Any]) -> Iterator[Batch]:
     expected = None
     for item in items:
+        if _is_record(item):
+            raise ValueError(
+                f"{item!r:.80} is one row, but each item is taken for a batch of rows. "
+                "Save pyarrow.Table.from_pylist(list(rows))."
+            )
         for batch in batches_in(item)[0]:
             names = names_of(batch)
             if sorted(names) != sorted(expected := expected or names):
@@ -107,7 +111,8 @@ def as_arrays(batch: Batch) -> dict[str, Array]:
         try:
             arrays[name] = tensor(values).to_numpy()
         except (TypeError, ValueError) as error:
-            if name == "__index_level_0__" and pa.types.is_integer(values.schema[0].type):
+            is_index = name == "__index_level_0__" and isinstance(values, pa.RecordBatch)
+            if is_index and pa.types.is_integer(values.schema[0].type):
                 raise ValueError(f"NumPy's files cannot hold {name!r}.{_DROP_INDEX}.") from None
             raise ValueError(
                 f"column {name!r:.80} needs .arrow or .parquet, since it is no tensor: {error}"
@@ -154,7 +159,9 @@ def _without_dictionaries(kind: Any) -> Any:
 
 def _with_plain_dictionaries(kind: Any) -> Any:
     if pa.types.is_dictionary(kind):
-        return kinds.without_views(kind)
+        # pyarrow cannot read back a dictionary of an extension type, such as pandas.cut gives.
+        is_extension = isinstance(kind.value_type, pa.BaseExtensionType)
+        return kind.value_type if is_extension else kinds.without_views(kind)
     return kinds.with_inner(kind, list(map(_with_plain_dictionaries, kinds.inner(kind))))
 
 
@@ -202,8 +209,8 @@ def _converted(array: Any, field: Any) -> Any:
     if array.null_count == len(array):
         return pa.nulls(len(array), field.type)
     coded, plain = (_storable(pa.field("", array.type), kept).type for kept in (True, False))
-    if field.type == plain and pa.types.is_dictionary(coded):
-        return array.cast(coded).dictionary_decode()  # A cast would fail on structs.
+    if field.type == plain and pa.types.is_dictionary(array.type):
+        return kinds.unviewed(array).dictionary_decode()  # A cast would fail on structs.
     if field.type in (coded, plain):
         return array.cast(coded).cast(field.type)
     raise ValueError(

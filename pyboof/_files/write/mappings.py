@@ -42,6 +42,11 @@ def _column(values: Any) -> Any:
         raise ValueError(
             f"a {type(values).__name__} has several columns. Give each a key of its own."
         )
+    if isinstance(values, Mapping):
+        raise ValueError(
+            f"{values!r:.80} is a mapping, and only its keys would be saved. Give a list of its "
+            'values, as DataFrame.to_dict("list") does.'
+        )
     if frames.has_own_type(values := frames.as_series(values)) or frames.holds_structs(values):
         values = streams.column_of(frames.keeping_nans(series := values))
         frames.require_same_objects(series, values)

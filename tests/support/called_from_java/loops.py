@@ -74,14 +74,30 @@ def continuing():
         lock.release()
 
 
+def nesting(number=0):
+    with lock:
+        for _ in range(3):
+            while number >= 0:
+                try:  # noqa: SIM105
+                    number += 1
+                except ValueError:
+                    pass
+
+
 def generating():
     return sum(number for number in itertools.count() if number < 0)
 
 
 # Its jumps need two bytes.
 exec("def long(n=0):\n with lock:\n  for _ in itertools.count():\n" + "   n += 1\n" * 100)
+# Its bytecode takes longer to read than a worker waits between signals.
+exec(
+    "def huge(n=0):\n" + " n += 1\n" * 5000 + " lock.acquire()\n try:\n  while True:\n"
+    "   if n: continue\n   return\n finally:\n  lock.release()"
+)
 # Its jump leads to itself.
 exec("def brief():\n with lock:\n  while True: pass")
 
 ALL = [counting, filtering, idling, comparing, retrying, recovering, sleeping]
 ALL += [globals()["long"], globals()["brief"]]
+MISHANDLED_BY_OLD_PYTHONS = [continuing, nesting, globals()["huge"]]
