@@ -233,8 +233,9 @@ def test_a_timeout_lets_each_kind_of_loop_tidy_up(place):
             assert not home.function("loops:is_locked").call(), loop
         if not is_here:
             pid = home.function("os:getpid").call()
-            with pytest.raises(java("pyboof.PythonException"), match="TimeoutError"):
-                home.function("loops:generating").timeout(limit).call()
+            for name in ["generating"] + ["trying"] * (sys.version_info < (3, 13)):
+                with pytest.raises(java("pyboof.PythonException"), match="TimeoutError"):
+                    home.function(f"loops:{name}").timeout(limit).call()
             assert home.function("os:getpid").call() == pid
             home.close()
         """,

@@ -278,6 +278,7 @@ def test_no_object_is_bent_to_its_neighbours_type(tmp_path, container, nest, ite
 
 def test_a_frame_is_read_whatever_its_other_columns_hold():
     frame = pd.DataFrame({"x": [1, 2], "other": ["a", b"b"]})
+    assert pb.load(frame.rename(columns={"x": "other.1"}), "other.1").tolist() == [1, 2]
     assert pb.tensor(frame).tolist() == pb.load(frame, "x").tolist() == [1, 2]
     with pytest.raises(ValueError, match="as bytes"):
         pb.load(frame, ["x", "other"])
@@ -350,6 +351,26 @@ def test_categories_of_pandas_own_types_can_be_read_back(tmp_path, suffix, piece
     assert found.astype(str).to_dict("list") == pd.concat([frame] * pieces).astype(str).to_dict(
         "list"
     )
+
+
+def test_missing_intervals_are_not_made_real(tmp_path):
+    with pytest.raises(ValueError, match="'band' has missing intervals"):
+        pb.save(tmp_path / "ages.parquet", pd.DataFrame({"band": pd.cut([1, 99], [0, 18])}))
+    pb.save(tmp_path / "ages.parquet", pd.DataFrame({"band": pd.cut([1, 99], [0.0, 18.0])}))
+    assert pd.read_parquet(tmp_path / "ages.parquet")["band"].isna().tolist() == [False, True]
+
+
+def test_each_frame_may_bring_categories_of_its_own(tmp_path):
+    names = [f"city {number}" for number in range(500)]
+    parts = [names[:100], names[100:200], names[200:]]
+    frames = [pd.DataFrame({"c": pd.Categorical(part)}) for part in parts]
+    pb.save(path := tmp_path / "cities.parquet", iter(frames[:2]))
+    assert pq.read_table(path)["c"].to_pylist() == names[:200]
+    pb.save(path, iter(frames))
+    assert pq.read_table(path)["c"].to_pylist() == names
+    for number, frame in enumerate(frames):
+        frame.to_parquet(tmp_path / f"{number}.parquet")
+    assert pb.load(sorted(tmp_path.glob("?.parquet")), ["c"])["c"].to_pylist() == names
 
 
 def test_a_dict_is_not_saved_as_its_keys(tmp_path):

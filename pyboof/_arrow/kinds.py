@@ -44,6 +44,13 @@ def without_views(kind: Any) -> Any:
     return with_inner(kind, list(map(without_views, inner(kind))))
 
 
+def with_room_for_categories(kind: Any) -> Any:
+    """pandas makes its indices only as wide as one frame's categories need."""
+    if types.is_dictionary(kind) and kind.index_type.bit_width < 32:
+        return pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
+    return with_inner(kind, list(map(with_room_for_categories, inner(kind))))
+
+
 def unviewed(array: Any) -> Any:
     plain = without_views(array.type)
     return array if plain == array.type else array.cast(plain)

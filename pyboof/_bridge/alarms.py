@@ -48,7 +48,8 @@ def _would_skip_handlers(frame: FrameType) -> bool:
     if sys.version_info < (3, 13):  # It takes the handler of what comes before the loop.
         start = steps[frame.f_lasti].argval
         taken, first = handler(start - 2), handler(_first_real(frame.f_code, start))
-        return handler(start) not in (None, taken) or (taken is None and first is not None)
+        is_enclosed = first is not None and code.exception_entries[0].start < start
+        return handler(start) not in (None, taken) or (taken is None and is_enclosed)
     has_handlers = any(step.opname == "PUSH_EXC_INFO" for step in steps.values())
     return has_handlers and handler(frame.f_lasti) is None  # Some such jumps have been given none.
 

@@ -85,8 +85,6 @@ class DataSet:
 
     def choose(self, column: str | Sequence[str] | None) -> list[Wanted]:
         names = _names(column)
-        whole = [column for name in names or () for column in (name, name.partition(".")[0])]
-        frames.require_unchanged(*self._given, whole)
         part, table, schema = self._first(names)
         with part.naming():
             if names is None:
@@ -101,7 +99,10 @@ class DataSet:
                 )
             if isinstance(column, str):
                 columns.require_tensor(schema, column)
-            fields = [columns.locate(schema, name)[1] for name in names]
+            found = [columns.locate(schema, name) for name in names]
+            others = {path[0] for path, field in found if not columns.is_tensor(field)}
+            frames.require_unchanged(*self._given, others)
+            fields = [_roomy(field) if self.parts[1:] else field for _, field in found]
             return [Wanted(n, f, columns.is_tensor(f)) for n, f in zip(names, fields, strict=True)]
 
     def outline(self) -> tuple[Any, int]:
@@ -110,8 +111,7 @@ class DataSet:
         rows = 0
         for part, table in self.tables():
             schema = _with_keys(table.schema, part)
-            if self.parts[1:]:
-                schema = pa.schema(map(_with_room_for_categories, schema), schema.metadata)
+            schema = pa.schema(map(_roomy, schema), schema.metadata)
             rows += table.rows or 0
             if table.rows != 0 and schema not in schemas:
                 schemas.append(schema)
@@ -169,12 +169,8 @@ class DataSet:
                     yield Span(_pieces(origin, span, wanted, stored), table.is_packed)
 
 
-def _with_room_for_categories(field: Any) -> Any:
-    """pandas makes its indices only as wide as one file's categories need."""
-    kind = field.type
-    if pa.types.is_dictionary(kind) and kind.index_type.bit_width < 32:
-        return field.with_type(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
-    return field
+def _roomy(field: Any) -> Any:
+    return field.with_type(kinds.with_room_for_categories(field.type))
 
 
 def _alike_in_coding(schemas: list[Any]) -> list[Any]:

@@ -182,12 +182,14 @@ def with_plain_bools(batch: Batch) -> Batch:
 
 
 def as_record_batches(
-    batches: Iterator[Batch], lists: bool, dictionaries: bool
+    batches: Iterator[Batch], lists: bool, dictionaries: bool, roomy: bool = False
 ) -> tuple[Any, Iterator[Any]]:
-    """The first batch's schema, and all the batches in it."""
+    """The first batch's schema, and all the batches in it. `roomy` allows for more categories."""
     converted = (_record_batch(batch, lists) for batch in batches)
     first = next(converted)
     fields = [_storable(field, dictionaries) for field in first.schema]
+    if roomy:
+        fields = [field.with_type(kinds.with_room_for_categories(field.type)) for field in fields]
     schema = pa.schema(fields, first.schema.metadata)
     return schema, (_conformed(batch, schema) for batch in itertools.chain([first], converted))
 
@@ -195,24 +197,32 @@ def as_record_batches(
 def _conformed(batch: Any, schema: Any) -> Any:
     if batch.schema == schema:
         return batch
-    arrays = []
-    for field in schema:
-        array = batch.column(field.name)
-        if array.type != field.type:
-            array = _converted(array, field)
-        arrays.append(array)
+    given = (batch if batch.schema.names == schema.names else batch.select(schema.names)).columns
+    arrays = [_converted(*pair) for pair in zip(given, schema, strict=True)]
     return pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+
+def _refuse_missing_intervals(array: Any, field: Any) -> None:
+    name, _, ends = metadata.extension_of(field)
+    if name == "pandas.interval" and array.null_count and pa.types.is_integer(ends[0].type):
+        raise ValueError(
+            f"column {field.name!r:.80} has missing intervals of integers, which pandas would read "
+            "back as real ones. Give pandas.cut edges that are floats, or labels."
+        )
 
 
 def _converted(array: Any, field: Any) -> Any:
     """A column in the file's type, where only the way in which it is stored differs."""
-    if array.null_count == len(array):
-        return pa.nulls(len(array), field.type)
+    if array.type == field.type:
+        return array
     coded, plain = (_storable(pa.field("", array.type), kept).type for kept in (True, False))
     if field.type == plain and pa.types.is_dictionary(array.type):
+        _refuse_missing_intervals(array, field)
         return kinds.unviewed(array).dictionary_decode()  # A cast would fail on structs.
-    if field.type in (coded, plain):
+    if field.type in (coded, plain, kinds.with_room_for_categories(coded)):
         return array.cast(coded).cast(field.type)
+    if array.null_count == len(array):
+        return pa.nulls(len(array), field.type)
     raise ValueError(
         f"column {field.name!r:.80} is {array.type!s:.200} in a batch, but {field.type!s:.200} in "
         "the first. Give it one type in all."

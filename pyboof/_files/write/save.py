@@ -57,7 +57,9 @@ def save(path: str | os.PathLike[str], data: Any, *, lists: bool = False) -> Non
         elif as_parquet:
             codec = _CODECS.get(as_parquet[1], as_parquet[1] or "snappy")
             batches = map(conversion.with_plain_bools, batches)
-            parquet.write(file, *conversion.as_record_batches(batches, lists, True), codec)
+            # A row group joins the categories of its batches.
+            roomy = not (is_single or isinstance(data, pa.Table))
+            parquet.write(file, *conversion.as_record_batches(batches, lists, True, roomy), codec)
         else:
             is_stream = name.endswith(".arrows")
             # An Arrow file has one dictionary for a column, which a later batch cannot change.

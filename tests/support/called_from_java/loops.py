@@ -88,6 +88,14 @@ def generating():
     return sum(number for number in itertools.count() if number < 0)
 
 
+def trying(number=0):
+    while True:
+        try:  # noqa: SIM105
+            number += 1
+        except ValueError:
+            pass
+
+
 # Its jumps need two bytes.
 exec("def long(n=0):\n with lock:\n  for _ in itertools.count():\n" + "   n += 1\n" * 100)
 # Its bytecode takes longer to read than a worker waits between signals.
