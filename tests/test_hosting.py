@@ -23,6 +23,12 @@ def test_a_thread_dump_works_and_lists_no_thread_that_has_ended(release):
     assert [name for name in names if name.startswith("Thread-")] == []
 
 
+@pytest.mark.slow
+def test_joblibs_processes_end_with_the_program():
+    # They share its output, so the run would not end while they live.
+    assert host(17, "print", "hosted:leave_pools_open", timeout=60).stdout == "6\natexit\n"
+
+
 def test_flushing_files_at_exit_leaves_other_threads_alone():
     done = host(25, "print", "hosted:fill_a_tuple_through_the_exit")
     assert (done.stdout, done.stderr) == ("null\n([],)\n", "")

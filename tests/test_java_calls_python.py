@@ -166,7 +166,9 @@ def test_java_threads_end_while_others_start():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("work", ["log", "share_a_queue", "share_a_lock", "loop_in_asyncio"])
+@pytest.mark.parametrize(
+    "work", ["log", "share_a_queue", "share_a_lock", "loop_in_asyncio", "try_imports"]
+)
 def test_timeouts_leave_the_standard_library_usable(work):
     run_script(
         """
@@ -184,6 +186,13 @@ def test_timeouts_leave_the_standard_library_usable(work):
         def share_a_lock(shared=threading.Lock()):
             while True:
                 with shared:
+                    pass
+
+        def try_imports():
+            while True:
+                try:
+                    import not_installed
+                except ImportError:
                     pass
 
         def loop_in_asyncio():

@@ -373,6 +373,12 @@ def test_each_frame_may_bring_categories_of_its_own(tmp_path):
     assert pb.load(sorted(tmp_path.glob("?.parquet")), ["c"])["c"].to_pylist() == names
 
 
+def test_frames_of_decimals_are_told_how_to_agree(tmp_path):
+    frames = (pd.DataFrame({"price": [Decimal(text)]}) for text in ("9.99", "19.99"))
+    with pytest.raises(ValueError, match="ArrowDtype"):
+        pb.save(tmp_path / "prices.parquet", frames)
+
+
 def test_a_dict_is_not_saved_as_its_keys(tmp_path):
     with pytest.raises(ValueError, match=r"(?s)only its keys.*column 'price'"):
         pb.save(tmp_path / "prices.arrow", pd.DataFrame({"price": [9.5]}).to_dict())

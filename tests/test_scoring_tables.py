@@ -238,6 +238,15 @@ def test_the_files_of_a_folder_may_each_have_their_own_categories():
     assert pq.read_table("out.parquet")["c"].to_pylist() == names
 
 
+def test_days_are_not_taken_for_months():
+    Path("parts").mkdir()
+    for step in "MD":
+        periods = pd.PeriodIndex(["2020-01-01"], freq=step)
+        pd.DataFrame({"x": [[1.0, 2.0]], "when": periods}).to_parquet(f"parts/{step}.parquet")
+    said = run([*PYBOOF, "predict", "negate.onnx", "parts", "out.parquet"], code=1).stderr
+    assert "column 'when'" in said
+
+
 def test_a_period_is_no_feature():
     frame = pd.DataFrame({"a": [1.0], "b": pd.PeriodIndex(["2024-03"], freq="M")})
     with pytest.raises(ValueError, match="'b' is pandas' periods"):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import columns, frames, kinds, streams
+from pyboof._arrow import columns, frames, kinds, metadata, streams
 from pyboof._arrow.columns import Path
 from pyboof._files import errors
 from pyboof._files.formats.table import Batches, Chunks, Table, size_of
@@ -108,11 +108,14 @@ class DataSet:
     def outline(self) -> tuple[Any, int]:
         """Every column of every file, in types that hold them all, and the declared rows."""
         schemas: list[Any] = []
+        extensions: dict[str, tuple[str, bytes]] = {}
         rows = 0
         for part, table in self.tables():
             schema = _with_keys(table.schema, part)
             schema = pa.schema(map(_roomy, schema), schema.metadata)
             rows += table.rows or 0
+            if table.rows != 0:
+                self._require_same_pandas_types(schema, extensions)
             if table.rows != 0 and schema not in schemas:
                 schemas.append(schema)
         if len(schemas) < 2:
@@ -125,6 +128,18 @@ class DataSet:
                 "in all the files, or read them apart."
             ) from None
         return pa.schema([field.with_nullable(True) for field in merged], merged.metadata), rows
+
+    def _require_same_pandas_types(self, schema: Any, found: dict[str, tuple[str, bytes]]) -> None:
+        """Until pandas is imported, pyarrow sees no difference between months and days."""
+        for field in schema:
+            kind = metadata.extension_of(field)[:2]
+            is_typed = not pa.types.is_null(field.type)
+            first = found.setdefault(field.name, kind) if is_typed else kind
+            if kind != first and any(name.startswith("pandas.") for name, _ in (kind, first)):
+                raise ValueError(
+                    f"cannot read {self.name}: their column {field.name!r:.80} is {first!s:.200} "
+                    f"in one file, and {kind!s:.200} in another. Give it one type in all."
+                )
 
     def aligned(self, wanted: list[Wanted]) -> list[list[Wanted]]:
         """Groups that can be read together. The arrays of an .npz may differ in length."""

@@ -223,7 +223,10 @@ def _converted(array: Any, field: Any) -> Any:
         return array.cast(coded).cast(field.type)
     if array.null_count == len(array):
         return pa.nulls(len(array), field.type)
+    advice = ""
+    if pa.types.is_decimal(array.type) and pa.types.is_decimal(field.type):
+        advice = " In pandas, use astype(pandas.ArrowDtype(pyarrow.decimal128(digits, places)))."
     raise ValueError(
         f"column {field.name!r:.80} is {array.type!s:.200} in a batch, but {field.type!s:.200} in "
-        "the first. Give it one type in all."
+        f"the first. Give it one type in all.{advice}"
     )

@@ -59,14 +59,19 @@ static const char *const DELICATE[] = {
     "socket.__init__",
 };
 static const char EVENT_LOOP[] = "BaseEventLoop.";
+/* Nearly every function of this one handles a lock that all imports need. */
+static const char IMPORTER[] = "<frozen importlib._bootstrap>";
 
 static bool is_delicate(PyFrameObject *frame) {
     PyObject *code = (PyObject *)PyFrame_GetCode(frame), *name = PyObject_GetAttrString(code, "co_qualname");
-    const char *text = name == NULL ? NULL : PyUnicode_AsUTF8AndSize(name, NULL);
-    bool is_listed = text != NULL && strncmp(text, EVENT_LOOP, strlen(EVENT_LOOP)) == 0;
+    PyObject *file = name == NULL ? NULL : PyObject_GetAttrString(code, "co_filename");
+    const char *text = file == NULL ? NULL : PyUnicode_AsUTF8AndSize(name, NULL);
+    bool is_listed = text != NULL && (strncmp(text, EVENT_LOOP, strlen(EVENT_LOOP)) == 0 ||
+                                      PyUnicode_CompareWithASCIIString(file, IMPORTER) == 0);
     for (size_t i = 0; text != NULL && i < sizeof DELICATE / sizeof *DELICATE; i++) {
         is_listed = is_listed || strcmp(text, DELICATE[i]) == 0;
     }
+    Py_XDECREF(file);
     Py_XDECREF(name);
     Py_DECREF(code);
     PyErr_Clear();

@@ -6,6 +6,7 @@ import io
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -17,6 +18,7 @@ from pyboof._jvm.native import _native
 
 _SHUT_DOWN = "the JVM has shut down, and cannot be restarted in this process."
 _BUFFERED_FILES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+_POOL_SECONDS = 2
 
 _why_closed = _SHUT_DOWN
 _is_python_exiting = False
@@ -73,10 +75,22 @@ def _flush(streams: Iterable[Any]) -> None:
             stream.flush()
 
 
+def _close_pools() -> None:
+    """joblib's and other pools end their processes in these hooks, but first wait for all tasks."""
+    hooks = getattr(threading, "_threading_atexits", ())
+    threads = [threading.Thread(target=hook, daemon=True) for hook in reversed(hooks)]
+    for thread in threads:
+        thread.start()
+    deadline = time.monotonic() + _POOL_SECONDS
+    for thread in threads:
+        thread.join(max(0, deadline - time.monotonic()))
+
+
 def before_process_ends() -> None:
     """Java is ending the process, so Python will not get to do this itself."""
     jpype.config.onexit = False
     atexit.unregister(_before_python_exits)
+    _close_pools()
     atexit._run_exitfuncs()
     _flush([sys.stdout, sys.stderr])
     # Python would flush these as it freed them.

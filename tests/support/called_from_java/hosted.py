@@ -11,6 +11,7 @@ import re
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import jpype
 import numpy as np
@@ -19,6 +20,14 @@ import pyboof as pb
 
 own = threading.local()
 dropped = []
+
+
+def leave_pools_open():
+    import joblib
+
+    ThreadPoolExecutor(1).submit(time.sleep, 600)
+    atexit.register(print, "atexit")
+    return sum(joblib.Parallel(2)(joblib.delayed(abs)(-n) for n in range(4)))
 
 
 def fill(tensor, value=3):
