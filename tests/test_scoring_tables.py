@@ -16,6 +16,7 @@ import pytest
 from support import PYBOOF, run
 from support.onnx_cases import CASES, CLASSIFIER, NAMED, NEGATE, model, port
 
+import pyboof as pb
 from pyboof import _cli, nn
 
 FEATURES = {"a": [1.0, 9.0], "b": [2, 0], "c": [3.5, 7.0], "d": [True, True]}
@@ -245,6 +246,24 @@ def test_days_are_not_taken_for_months():
         pd.DataFrame({"x": [[1.0, 2.0]], "when": periods}).to_parquet(f"parts/{step}.parquet")
     said = run([*PYBOOF, "predict", "negate.onnx", "parts", "out.parquet"], code=1).stderr
     assert "column 'when'" in said
+    with pytest.raises(ValueError, match=r"period\[M\].*period\[D\]"):
+        pb.load("parts", ["when"])
+
+
+def test_intervals_of_integers_and_floats_are_joined():
+    Path("parts").mkdir()
+    for name, ends in enumerate([[0.5, 1.0], [1, 2]]):
+        bands = pd.IntervalIndex.from_breaks(ends)
+        pd.DataFrame({"x": [[1.0, 2.0]], "band": bands}).to_parquet(f"parts/{name}.parquet")
+    run([*PYBOOF, "predict", "negate.onnx", "parts", "out.parquet"])
+    assert pd.read_parquet("out.parquet")["band"].array.left.tolist() == [0.5, 1.0]
+
+
+def test_polars_reads_its_nested_enums_back():
+    tags = pl.Series([["a"]], dtype=pl.List(pl.Enum(["a", "b"])))
+    pl.DataFrame({"x": [[1.0, 2.0]], "tags": tags}).write_parquet("in.parquet")
+    assert predict("negate.onnx", "in.parquet", "out.parquet") == 0
+    assert pl.read_parquet("out.parquet")["tags"].to_list() == [["a"]]
 
 
 def test_a_period_is_no_feature():

@@ -47,7 +47,9 @@ def without_views(kind: Any) -> Any:
 def with_room_for_categories(kind: Any) -> Any:
     """pandas makes its indices only as wide as one frame's categories need."""
     if types.is_dictionary(kind) and kind.index_type.bit_width < 32:
-        return pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
+        # polars cannot read a nested Enum whose indices have become signed.
+        index = pa.int32() if types.is_signed_integer(kind.index_type) else pa.uint32()
+        return pa.dictionary(index, kind.value_type, kind.ordered)
     return with_inner(kind, list(map(with_room_for_categories, inner(kind))))
 
 

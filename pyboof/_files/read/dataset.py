@@ -108,14 +108,11 @@ class DataSet:
     def outline(self) -> tuple[Any, int]:
         """Every column of every file, in types that hold them all, and the declared rows."""
         schemas: list[Any] = []
-        extensions: dict[str, tuple[str, bytes]] = {}
         rows = 0
         for part, table in self.tables():
             schema = _with_keys(table.schema, part)
             schema = pa.schema(map(_roomy, schema), schema.metadata)
             rows += table.rows or 0
-            if table.rows != 0:
-                self._require_same_pandas_types(schema, extensions)
             if table.rows != 0 and schema not in schemas:
                 schemas.append(schema)
         if len(schemas) < 2:
@@ -128,18 +125,6 @@ class DataSet:
                 "in all the files, or read them apart."
             ) from None
         return pa.schema([field.with_nullable(True) for field in merged], merged.metadata), rows
-
-    def _require_same_pandas_types(self, schema: Any, found: dict[str, tuple[str, bytes]]) -> None:
-        """Until pandas is imported, pyarrow sees no difference between months and days."""
-        for field in schema:
-            kind = metadata.extension_of(field)[:2]
-            is_typed = not pa.types.is_null(field.type)
-            first = found.setdefault(field.name, kind) if is_typed else kind
-            if kind != first and any(name.startswith("pandas.") for name, _ in (kind, first)):
-                raise ValueError(
-                    f"cannot read {self.name}: their column {field.name!r:.80} is {first!s:.200} "
-                    f"in one file, and {kind!s:.200} in another. Give it one type in all."
-                )
 
     def aligned(self, wanted: list[Wanted]) -> list[list[Wanted]]:
         """Groups that can be read together. The arrays of an .npz may differ in length."""
@@ -170,18 +155,36 @@ class DataSet:
             start += piece.rows
 
     def _spans(self, wanted: Sequence[Wanted]) -> Iterator[Span]:
+        meanings: dict[str, str] = {}
         for part, table in self.tables(keep=False):
             if table.rows == 0:
                 continue
             with part.naming():
                 located = _located(part, table, wanted)
                 origin = Origin(part, table, [field for _, field in located])
+                for column, (path, field) in zip(wanted, located, strict=True):
+                    if path and not pa.types.is_null(field.type):
+                        _require_same_meaning(column.name, field, meanings)
                 paths = [path for path, _ in located if path]
                 rows = table.rows_in(paths)
                 spans = table.spans(paths) if paths else iter([_no_columns(rows or 0)])
                 for span in spans:
                     stored = [bool(path) for path, _ in located]
                     yield Span(_pieces(origin, span, wanted, stored), table.is_packed)
+
+
+def _require_same_meaning(name: str, field: Any, earlier: dict[str, str]) -> None:
+    """pandas' months and days are stored alike, and so are its open and closed intervals."""
+    extension, text, _ = metadata.extension_of(field)
+    meaning = "a plain one"
+    if extension in ("pandas.period", "pandas.interval"):
+        facts = metadata.parse_json(text, dict)
+        meaning = f"{extension}[{facts.get('freq') or facts.get('closed')!s:.40}]"
+    if earlier.setdefault(name, meaning) != meaning:
+        raise ValueError(
+            f"the type of its column {name!r:.80} is {meaning}, but in earlier files it is "
+            f"{earlier[name]}. Give it one type in all."
+        )
 
 
 def _roomy(field: Any) -> Any:

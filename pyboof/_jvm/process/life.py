@@ -90,8 +90,12 @@ def before_process_ends() -> None:
     """Java is ending the process, so Python will not get to do this itself."""
     jpype.config.onexit = False
     atexit.unregister(_before_python_exits)
-    _close_pools()
+    # This one waits for child processes, so it goes last, when nothing is left to lose.
+    join_children = getattr(sys.modules.get("multiprocessing.util"), "_exit_function", lambda: None)
+    atexit.unregister(join_children)
     atexit._run_exitfuncs()
     _flush([sys.stdout, sys.stderr])
     # Python would flush these as it freed them.
     _flush(_native.instances_of(_BUFFERED_FILES))
+    _close_pools()
+    join_children()

@@ -26,7 +26,7 @@ def leave_pools_open():
     import joblib
 
     ThreadPoolExecutor(1).submit(time.sleep, 600)
-    atexit.register(print, "atexit")
+    atexit.register(lambda: ThreadPoolExecutor(1).submit(print, "atexit").result())
     return sum(joblib.Parallel(2)(joblib.delayed(abs)(-n) for n in range(4)))
 
 
