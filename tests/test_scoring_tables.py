@@ -239,15 +239,36 @@ def test_the_files_of_a_folder_may_each_have_their_own_categories():
     assert pq.read_table("out.parquet")["c"].to_pylist() == names
 
 
-def test_days_are_not_taken_for_months():
+def write_times(steps, nest):
+    """A file for each step, with one period of that length, or else with None."""
     Path("parts").mkdir()
-    for step in "MD":
-        periods = pd.PeriodIndex(["2020-01-01"], freq=step)
-        pd.DataFrame({"x": [[1.0, 2.0]], "when": periods}).to_parquet(f"parts/{step}.parquet")
+    for name, step in enumerate(steps):
+        when = pd.Series(pd.PeriodIndex(["2020-01-01"], freq=step) if step else [None])
+        table = pa.table({"x": [[1.0, 2.0]], "when": nest(pa.array(when))})
+        pq.write_table(table, f"parts/{name}.parquet")
+
+
+NESTINGS = {
+    "flat": lambda values: values,
+    "list": lambda values: pa.ListArray.from_arrays([0, 1], values),
+    "struct": lambda values: pa.StructArray.from_arrays([values], ["start"]),
+}
+
+
+@pytest.mark.parametrize("nesting", NESTINGS)
+def test_days_are_not_taken_for_months(nesting):
+    write_times("MD", NESTINGS[nesting])
     said = run([*PYBOOF, "predict", "negate.onnx", "parts", "out.parquet"], code=1).stderr
     assert "column 'when'" in said
-    with pytest.raises(ValueError, match=r"period\[M\].*period\[D\]"):
+    with pytest.raises(ValueError, match=r"period\[D\].*period\[M\]"):
         pb.load("parts", ["when"])
+
+
+@pytest.mark.parametrize("nesting", NESTINGS)
+def test_periods_stay_periods_after_a_file_with_none(nesting):
+    write_times([None, "M"], NESTINGS[nesting])
+    run([*PYBOOF, "predict", "negate.onnx", "parts", "out.parquet"])
+    assert pq.read_table("out.parquet")["when"][1:] == pq.read_table("parts/1.parquet")["when"]
 
 
 def test_intervals_of_integers_and_floats_are_joined():

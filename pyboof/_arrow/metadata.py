@@ -2,6 +2,7 @@
 
 import json
 import pickletools
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -35,13 +36,29 @@ def extension_of(field: Any) -> tuple[str, bytes, Any]:
     return entries.get(_NAME, b"").decode(errors="replace"), text, storage
 
 
+def pandas_meanings(
+    field: Any, path: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], str]]:
+    """The path to each part that has a type, with pandas' name for that type if it is its own.
+
+    pandas stores its months and days alike, and its open and closed intervals too.
+    """
+    name, text, kind = extension_of(field)
+    if name in ("pandas.period", "pandas.interval"):
+        facts = parse_json(text, dict)
+        yield path, f"{name}[{facts.get('freq') or facts.get('closed')!s:.40}]"
+    elif pa.types.is_dictionary(kind):
+        yield from pandas_meanings(pa.field("", kind.value_type), path)
+    elif not pa.types.is_null(kind):
+        yield path, "a plain type"
+        for child in map(kind.field, range(kind.num_fields)):
+            step = child.name if pa.types.is_struct(kind) else ""  # Writers' names for it differ.
+            yield from pandas_meanings(child, (*path, step))
+
+
 def holds_periods(field: Any) -> bool:
     """Whether it has pandas' periods anywhere, whose values are counts such as 650 for a month."""
-    name, _, kind = extension_of(field)
-    inner = [kind.field(i) for i in range(kind.num_fields)]
-    if pa.types.is_dictionary(kind):
-        inner = [pa.field("", kind.value_type)]
-    return name == "pandas.period" or any(map(holds_periods, inner))
+    return any(meaning.startswith("pandas.period") for _, meaning in pandas_meanings(field))
 
 
 def _malformed(what: str, value: Any) -> ValueError:

@@ -117,8 +117,11 @@ class DataSet:
                 schemas.append(schema)
         if len(schemas) < 2:
             return schemas[0] if schemas else self._first(None)[2], rows
+        schemas = _alike_in_coding(schemas)
         try:
-            merged = pa.unify_schemas(_alike_in_coding(schemas), promote_options="permissive")
+            merged = pa.unify_schemas(
+                [_best_typed(schemas), *schemas], promote_options="permissive"
+            )
         except pa.ArrowException as error:
             raise ValueError(
                 f"cannot read {self.name}: their columns differ. {error!s:.300}. Give it one type "
@@ -155,7 +158,9 @@ class DataSet:
             start += piece.rows
 
     def _spans(self, wanted: Sequence[Wanted]) -> Iterator[Span]:
-        meanings: dict[str, str] = {}
+        meanings: dict[Path, str] = {}
+        for column in wanted:
+            _require_same_meaning(column, column.field, meanings)
         for part, table in self.tables(keep=False):
             if table.rows == 0:
                 continue
@@ -163,8 +168,8 @@ class DataSet:
                 located = _located(part, table, wanted)
                 origin = Origin(part, table, [field for _, field in located])
                 for column, (path, field) in zip(wanted, located, strict=True):
-                    if path and not pa.types.is_null(field.type):
-                        _require_same_meaning(column.name, field, meanings)
+                    if path:
+                        _require_same_meaning(column, field, meanings)
                 paths = [path for path, _ in located if path]
                 rows = table.rows_in(paths)
                 spans = table.spans(paths) if paths else iter([_no_columns(rows or 0)])
@@ -173,18 +178,28 @@ class DataSet:
                     yield Span(_pieces(origin, span, wanted, stored), table.is_packed)
 
 
-def _require_same_meaning(name: str, field: Any, earlier: dict[str, str]) -> None:
-    """pandas' months and days are stored alike, and so are its open and closed intervals."""
-    extension, text, _ = metadata.extension_of(field)
-    meaning = "a plain one"
-    if extension in ("pandas.period", "pandas.interval"):
-        facts = metadata.parse_json(text, dict)
-        meaning = f"{extension}[{facts.get('freq') or facts.get('closed')!s:.40}]"
-    if earlier.setdefault(name, meaning) != meaning:
-        raise ValueError(
-            f"the type of its column {name!r:.80} is {meaning}, but in earlier files it is "
-            f"{earlier[name]}. Give it one type in all."
-        )
+def _require_same_meaning(column: Wanted, field: Any, others: dict[Path, str]) -> None:
+    for path, meaning in metadata.pandas_meanings(field, (column.name,)):
+        if others.setdefault(path, meaning) != meaning:
+            raise ValueError(
+                f"its column {column.name!r:.80} holds {meaning}, but in other files it holds "
+                f"{others[path]}. Give it one type in all."
+            )
+
+
+def _best_typed(schemas: list[Any]) -> Any:
+    """Each column as the file with the fewest untyped parts has it.
+
+    A merged column has the first one's metadata, which may be all that tells periods from integers.
+    """
+
+    def untyped(field: Any) -> int:
+        return sum(map(pa.types.is_null, kinds.leaves(field.type)))
+
+    best: dict[str, Any] = {}
+    for field in (field for schema in schemas for field in schema):
+        best[field.name] = min(best.get(field.name, field), field, key=untyped)
+    return pa.schema(best.values(), schemas[0].metadata)
 
 
 def _roomy(field: Any) -> Any:
