@@ -79,19 +79,23 @@ def _enum(value: Any, java_type: str) -> Tagged:
     return (AS_IT_IS, value.name) if isinstance(value, enum.Enum) else _scalar(value, java_type)
 
 
+def _has_numpy_dtype(value: Any) -> bool:
+    return isinstance(getattr(value, "dtype", None), np.dtype)
+
+
 def _items(value: Any) -> list[Any] | None:
     """None for what has no items, or might have no last one."""
     if isinstance(value, str | bytes | bytearray | type):
         return None
     if isinstance(value, Sequence | Set | ValuesView):
         return list(value)
-    if tensors.is_arrow(value := frames.as_series(value)):
-        if not isinstance(getattr(value, "dtype", None), np.dtype):
+    if not _has_numpy_dtype(value := frames.as_series(value)):
+        if tensors.is_arrow(value):
             from pyboof._arrow import streams  # Slow to import.
 
             return streams.rows_of(value)
-    elif not isinstance(value, np.ndarray) and not tensors.is_tensor_like(value):
-        return None
+        if not tensors.is_tensor_like(value):
+            return None
     array = np.asanyarray(value)
     if array.ndim == 0:
         return None
@@ -113,10 +117,11 @@ def _array(value: Any, java_type: str) -> Tagged:
         return _sequence(value, java_type)
     if isinstance(value, bytes | bytearray) and java_type == "byte[]":
         return AS_IT_IS, bytes(value)
-    is_numpy = isinstance(getattr(value, "dtype", None), np.dtype)
+    if frames.is_frame(value):  # Its rows are records, and Java would complain of those.
+        return tags.misfit(value)
     # NumPy would take an Arrow column's nulls for NaN, and its lists for objects.
     has_more = tensors.is_arrow(value) and (getattr(value, "null_count", None) or rank > 1)
-    is_plain = is_numpy or (hasattr(value, "__dlpack__") and not has_more)
+    is_plain = _has_numpy_dtype(value) or (hasattr(value, "__dlpack__") and not has_more)
     if not (is_plain and tensors.is_tensor_like(value)):
         return _sequence(value, java_type)
     array, dtypes = np.asarray(value), tensors.dtypes_of(f"{primitive}[]")

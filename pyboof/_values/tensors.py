@@ -95,7 +95,7 @@ def outside_range(values: Array, dtypes: list[DType]) -> Any:
 
 
 def keeps_values(values: Array, dtypes: list[DType]) -> bool:
-    """Whether a cast to the first dtype changes nothing but the precision of floats."""
+    """Whether a cast to the first dtype changes nothing, but for rounding to the nearest float."""
     wanted = dtypes[0]
     if values.dtype == wanted or "b" in (values.dtype.kind, wanted.kind):
         return bool(values.dtype == wanted)

@@ -230,6 +230,8 @@ public final class Values extends Expect {
                 typed.times("[pd.Timestamp(1001, tz='Asia/Tokyo'), pd.NaT]"));
         same(new LocalDateTime[] {LocalDateTime.ofEpochSecond(-1, 999_999_999, ZoneOffset.UTC)},
                 EVAL.callAs(LocalDateTime[].class, "np.array([-1], 'datetime64[ns]')"));
+        same(new LocalDateTime[] {LocalDateTime.of(2020, 1, 2, 0, 0), null},
+                EVAL.callAs(LocalDateTime[].class, "pd.to_datetime(['2020-01-02', None])"));
         same(LocalDateTime.of(1970, 1, 1, 0, 0, 10), EVAL.callAs(LocalDateTime.class, "np.datetime64(10**9, '10ns')"));
         same(new float[][] {{1, 2}}, EVAL.callAs(float[][].class, "pa.array([[1, 2]], pa.list_(pa.int8(), 2))"));
         for (String keys : List.of("[1, 2, 3]", "[1, 2, 4]")) {
@@ -273,6 +275,7 @@ public final class Values extends Expect {
             failsWith("TypeError", () -> EVAL.callAs(List.class, months), "periods");
         }
         failsWith("ValueError", () -> EVAL.callAs(List.class, "pd.DataFrame({'c': ['a', b'b']})"), "as bytes");
+        refused(ClassCastException.class, () -> EVAL.callAs(double[][].class, "pd.DataFrame([[1.0]])"), "DataFrame");
         refused(ClassCastException.class, () -> EVAL.callAs(String[].class, "'text'"), "\"text\"");
         refused(ClassCastException.class, () -> EVAL.callAs(List.class, "itertools.count()"), "a Python count");
         refused(ClassCastException.class, () -> EVAL.callAs(long.class, "2**63"), "9223372036854775808");
