@@ -157,10 +157,68 @@ def test_exit_is_clean_whatever_daemon_threads_do(daemons, repeats):
         assert set(pool.map(attempt, range(repeats(30)))) == {""}
 
 
+def test_exit_waits_for_a_daemon_thread_that_is_meeting_a_java_class():
+    source = """
+        pb.start_jvm()
+        # Exit would otherwise meet classes of its own, and wait its turn for that.
+        pb._jvm.jpype_internals.before_shutdown_hook()
+        is_meeting = threading.Event()
+
+        @jpype.JImplementationFor("java.util.zip.Adler32")
+        class Slow:
+            def __jclass_init__(cls):
+                is_meeting.set()
+                end = time.monotonic() + 0.5
+                while time.monotonic() < end:
+                    java("java.lang.System").nanoTime()
+
+        threading.Thread(target=java, args=["java.util.zip.Adler32"], daemon=True).start()
+        is_meeting.wait()
+    """
+    assert run_script(source).stderr == ""
+
+
+def test_the_exit_code_is_javas_though_the_script_ends_meanwhile():
+    source = """
+        import atexit, threading, time
+        pb.start_jvm()
+        is_exiting = threading.Event()
+        atexit.register(lambda: is_exiting.is_set() or (is_exiting.set(), time.sleep(1)))
+        threading.Thread(target=java("java.lang.System").exit, args=[3], daemon=True).start()
+        is_exiting.wait()
+    """
+    assert run_script(source, code=3).stderr == ""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("is_daemon", "written", "is_late"), [(True, "early late", False), (False, "early", True)]
+)
+def test_a_busy_child_costs_no_data_when_java_exits(tmp_path, is_daemon, written, is_late):
+    # The handler runs after multiprocessing's own, which ends daemons and waits for the others.
+    source = f"""
+        import atexit
+        assert "multiprocessing.util" not in sys.modules
+        file = open(sys.argv[1], "w")
+        file.write("early")
+        atexit.register(lambda: (child.join(), file.write(" late")))
+        import multiprocessing.connection
+        context = multiprocessing.get_context("spawn")
+        theirs, ours = context.Pipe()
+        child = context.Process(target=multiprocessing.connection.wait, args=[[theirs]])
+        child.daemon = {is_daemon}
+        child.start()
+        pb.start_jvm()
+        java("java.lang.System").exit(3)
+    """
+    said = run_script(source, path := tmp_path / "log.txt", code=3).stderr
+    assert (path.read_text(), "did not finish its exit" in said) == (written, is_late)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "code", "order"),
-    [("", 0, "atexit hook"), ("java('java.lang.System').exit(3)", 3, "hook atexit")],
+    [("", 0, "atexit hook 2"), ("java('java.lang.System').exit(3)", 3, "hook 2 atexit")],
 )
 def test_javas_hooks_can_call_python_where_python_owns_the_process(ending, code, order):
     source = f"""
@@ -168,6 +226,9 @@ def test_javas_hooks_can_call_python_where_python_owns_the_process(ending, code,
         atexit.register(print, "atexit")
         pb.start_jvm(classpath=sys.argv[1])
         java("Fixtures").printAtShutdown("hook")
+        # JPype keeps the hooks that are added from Python in a list of its own.
+        hook = java("java.lang.Thread")(lambda: print(pb.zeros(2, backend="jvm").to_java().length()))
+        java("java.lang.Runtime").getRuntime().addShutdownHook(hook)
         {ending}
     """
     done = run_script(source, fixture_classpath(), code=code)

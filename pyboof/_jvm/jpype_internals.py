@@ -69,15 +69,25 @@ def is_copying_to_an_array(exporter: object, flags: int, caller: FrameType | Non
     return False
 
 
+def diverted_shutdown_hooks() -> Any:
+    """The Java list into which JPype puts what Python code gives to `Runtime.addShutdownHook`."""
+    context = jpype.JClass("org.jpype.JPypeContext")
+    field = context.class_.getDeclaredField("shutdownHooks")
+    field.setAccessible(True)
+    return field.get(context.getInstance())
+
+
 def before_shutdown_hook() -> list[Any]:
     """Keeps JPype's hook from freeing its classes, which daemon threads may still be using.
 
     The hook then leaves JPype's own thread running too. This gives the Java method that stops it,
-    and the object to call that on.
+    the object to call that on, and the lock under which JPype makes a Python class for a Java one.
     """
-    jpype.JClass("org.jpype.JPypeContext").freeResources = False
+    context = jpype.JClass("org.jpype.JPypeContext")
+    context.freeResources = False
     queue = jpype.JClass("org.jpype.ref.JPypeReferenceQueue")
-    return [queue.class_.getMethod("stop"), queue.getInstance()]
+    lock = context.getInstance().getTypeFactory()
+    return [queue.class_.getMethod("stop"), queue.getInstance(), lock]
 
 
 def proxy_entry() -> tuple[Any, int | None]:

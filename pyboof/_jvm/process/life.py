@@ -6,7 +6,6 @@ import io
 import signal
 import sys
 import threading
-import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,10 +17,17 @@ from pyboof._jvm.native import _native
 
 _SHUT_DOWN = "the JVM has shut down, and cannot be restarted in this process."
 _BUFFERED_FILES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+_PROCESS_POOLS = (
+    "concurrent.futures.process",
+    "joblib.externals.loky.process_executor",
+    "loky.process_executor",
+)
 _POOL_SECONDS = 2
+_BEFORE_OTHER_FINALIZERS = 100
 
 _why_closed = _SHUT_DOWN
 _is_python_exiting = False
+_java_owns_process = False
 
 
 def check() -> None:
@@ -40,13 +46,16 @@ def close_in_child(reason: str) -> None:
 
 
 def begin(*, java_owns_process: bool) -> None:
+    global _java_owns_process
+    _java_owns_process = java_owns_process
     if java_owns_process:
         jpype.config.onexit = False
     else:
         # JPype registered the hook that shuts the JVM down on import, so this one runs before it.
         atexit.register(_before_python_exits)
     exit_class = jpype.JClass("pyboof.internal.host.Exit")
-    exit_class.install(java_owns_process, jpype_internals.SHUTDOWN_HOOK_CLASS)
+    hooks = jpype_internals.diverted_shutdown_hooks()
+    exit_class.install(java_owns_process, jpype_internals.SHUTDOWN_HOOK_CLASS, hooks)
 
 
 def _before_python_exits() -> None:
@@ -75,27 +84,34 @@ def _flush(streams: Iterable[Any]) -> None:
             stream.flush()
 
 
-def _close_pools() -> None:
-    """joblib's and other pools end their processes in these hooks, but first wait for all tasks."""
-    hooks = getattr(threading, "_threading_atexits", ())
-    threads = [threading.Thread(target=hook, daemon=True) for hook in reversed(hooks)]
-    for thread in threads:
-        thread.start()
-    deadline = time.monotonic() + _POOL_SECONDS
-    for thread in threads:
-        thread.join(max(0, deadline - time.monotonic()))
+def _flush_files() -> None:
+    """Python would flush these as it freed them."""
+    _flush([sys.stdout, sys.stderr])
+    _flush(_native.instances_of(_BUFFERED_FILES))
+
+
+def _before_children_are_joined() -> None:
+    """multiprocessing is about to wait for its processes, which may take all the time there is."""
+    if all(child.daemon for child in sys.modules["multiprocessing"].active_children()):
+        return
+    _flush_files()
+    # An idle pool's processes end only when told, which Python does as it waits for its threads.
+    for name in _PROCESS_POOLS:
+        if close := getattr(sys.modules.get(name), "_python_exit", None):
+            closing = threading.Thread(target=close, daemon=True)
+            closing.start()
+            closing.join(_POOL_SECONDS)
 
 
 def before_process_ends() -> None:
     """Java is ending the process, so Python will not get to do this itself."""
+    if not _java_owns_process:
+        # Python waits for this thread, so it cannot end the process first, with its own exit code.
+        with contextlib.suppress(RuntimeError):  # Unless it is past that point.
+            threading.Thread(target=threading.Event().wait, daemon=False).start()
     jpype.config.onexit = False
     atexit.unregister(_before_python_exits)
-    # This one waits for child processes, so it goes last, when nothing is left to lose.
-    join_children = getattr(sys.modules.get("multiprocessing.util"), "_exit_function", lambda: None)
-    atexit.unregister(join_children)
+    if finalize := getattr(sys.modules.get("multiprocessing.util"), "Finalize", None):
+        finalize(None, _before_children_are_joined, exitpriority=_BEFORE_OTHER_FINALIZERS)
     atexit._run_exitfuncs()
-    _flush([sys.stdout, sys.stderr])
-    # Python would flush these as it freed them.
-    _flush(_native.instances_of(_BUFFERED_FILES))
-    _close_pools()
-    join_children()
+    _flush_files()

@@ -2,6 +2,8 @@ package pyboof.internal.host;
 
 import java.lang.reflect.Method;
 import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import pyboof.internal.Threads;
@@ -19,53 +21,90 @@ public final class Exit implements Runnable {
 
     private final boolean javaOwnsProcess;
     private final Thread jpypesHook;
+    private final List<Thread> hooksFromPython;
 
-    private Exit(boolean javaOwnsProcess, Thread jpypesHook) {
+    private Exit(boolean javaOwnsProcess, Thread jpypesHook, List<Thread> hooksFromPython) {
         this.javaOwnsProcess = javaOwnsProcess;
         this.jpypesHook = jpypesHook;
+        this.hooksFromPython = hooksFromPython;
     }
 
     /** Takes the place of JPype's shutdown hook, which would interrupt the others and cut them off from Python. */
-    public static void install(boolean javaOwnsProcess, String jpypesHookClass) {
-        Jdk.afterShutdownHooks(new Exit(javaOwnsProcess, Jdk.removeShutdownHook(jpypesHookClass)));
+    public static void install(boolean javaOwnsProcess, String jpypesHookClass, List<Thread> hooksFromPython) {
+        Jdk.afterShutdownHooks(new Exit(javaOwnsProcess, Jdk.removeShutdownHook(jpypesHookClass), hooksFromPython));
     }
 
     @Override
     public void run() {
+        runHooksFromPython();
         if (javaOwnsProcess || Jdk.isInSystemExit()) {
-            withTimeLimit(() -> Host.serve("before_process_ends"));
+            if (!withTimeLimit(() -> Host.serve("before_process_ends"))) {
+                // Logging has shut down by now.
+                System.err.println("pyboof: Python did not finish its exit in " + PYTHON_SECONDS + " seconds, so"
+                        + " atexit handlers may not have run, and open files may lack data. End its calls and"
+                        + " child processes in a shutdown hook.");
+            }
             Native.abandon();
         } else {
             withTimeLimit(this::detachPython);
         }
     }
 
-    private static void withTimeLimit(Runnable action) {
+    /** JPype's hook would run these, but only after Python is cut off, and not at all when Java ends the process. */
+    private void runHooksFromPython() {
+        List<Thread> hooks = hooksFromPython.stream().filter(Objects::nonNull).distinct()
+                .filter(hook -> hook.getState() == Thread.State.NEW).toList();
+        hooksFromPython.clear();
+        hooks.forEach(Thread::start);
+        hooks.forEach(hook -> endsWithin(hook, Long.MAX_VALUE));
+    }
+
+    /** Whether the action has ended. */
+    private static boolean withTimeLimit(Runnable action) {
         Thread thread = Threads.daemon("pyboof exit", action);
         thread.start();
-        long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(PYTHON_SECONDS);
-        while (thread.isAlive() && System.nanoTime() < end) {
+        return endsWithin(thread, TimeUnit.SECONDS.toNanos(PYTHON_SECONDS));
+    }
+
+    private static boolean endsWithin(Thread thread, long nanos) {
+        long start = System.nanoTime();
+        while (thread.isAlive() && System.nanoTime() - start < nanos) {
             try {
                 thread.join(TimeUnit.NANOSECONDS.toMillis(PAUSE_NANOS));
             } catch (InterruptedException ignored) {
                 // The thread that called System.exit may have been interrupted before.
             }
         }
+        return !thread.isAlive();
     }
 
     /** Python goes on without the JVM, so nothing in it may be in the middle of using the JVM. */
     private void detachPython() {
-        List<?> lastStep = (List<?>) Host.serve("before_jvm_ends");
+        List<?> ofJpype = (List<?>) Host.serve("before_jvm_ends");
         Native.close();
+        // JPype crashes the process if it stops while it is making a Python class, or makes one later.
+        holdForGood(ofJpype.get(2));
         if (jpypesHook != null) {
             jpypesHook.run();
         }
         try {
-            ((Method) lastStep.get(0)).invoke(lastStep.get(1));
+            ((Method) ofJpype.get(0)).invoke(ofJpype.get(1));
         } catch (ReflectiveOperationException error) {
             throw new IllegalStateException(error);
         }
         awaitStragglers();
+    }
+
+    /** Returns once another thread has the lock. That thread never lets go. */
+    private static void holdForGood(Object lock) {
+        Semaphore held = new Semaphore(0);
+        Threads.daemon("pyboof exit lock", () -> {
+            synchronized (lock) {
+                held.release();
+                new Semaphore(0).acquireUninterruptibly();
+            }
+        }).start();
+        held.acquireUninterruptibly();
     }
 
     /**
