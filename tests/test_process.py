@@ -227,7 +227,7 @@ def test_javas_hooks_can_call_python_where_python_owns_the_process(ending, code,
         pb.start_jvm(classpath=sys.argv[1])
         java("Fixtures").printAtShutdown("hook")
         # JPype keeps the hooks that are added from Python in a list of its own.
-        hook = java("java.lang.Thread")(lambda: print(pb.zeros(2).to_java().length()))
+        hook = java("java.lang.Thread")(lambda: print(pb.zeros(2).to_java().length(0)))
         java("java.lang.Runtime").getRuntime().addShutdownHook(hook)
         {ending}
     """

@@ -235,8 +235,8 @@ def _warn_of_lost_index(data: DataSet) -> None:
     for part, table in data.tables():
         if _NAMED_RANGE.search((table.schema.metadata or {}).get(b"pandas", b"")):
             print(
-                f"pyboof: the pandas index of {part.name} is no column, so OUTPUT will lack it. "
-                "To keep it, write INPUT with index=True.",
+                f"pyboof: the pandas index of {part.name} is no column, so OUTPUT will lack "
+                "that file's ids. To keep them, write INPUT with index=True.",
                 file=sys.stderr,
             )
             return

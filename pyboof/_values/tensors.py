@@ -88,6 +88,8 @@ def outside_range(values: Array, dtypes: list[DType]) -> Any:
     """A value that a cast to the first of these integer types would wrap around, or None."""
     if dtypes[0].kind not in "iu" or np.can_cast(values.dtype, dtypes[0]):
         return None
+    if dtypes[0].itemsize > 1 and values.dtype not in dtypes:
+        dtypes = dtypes[:1]  # 200 is a usual way to write a byte, but 60000 is no short.
     limits = [np.iinfo(dtype) for dtype in dtypes]
     least, most = min(each.min for each in limits), max(each.max for each in limits)
     extremes = (np.min(values, initial=0).item(), np.max(values, initial=0).item())

@@ -282,6 +282,8 @@ public final class Values extends Expect {
         refused(ClassCastException.class, () -> EVAL.callAs(double.class, "np.ma.masked"), "null");
         refused(ClassCastException.class, () -> typed.floats("pa.array([1, None])"), "null as result[1]");
         refused(ClassCastException.class, () -> EVAL.callAs(short[][].class, "np.array([[40000]])"), "40000");
+        failsWith("OverflowError", () -> EVAL.callAs(short[].class, "np.array([60000])"), "60000");
+        same(60000, Short.toUnsignedInt(EVAL.callAs(short[].class, "np.array([60000], 'uint16')")[0]));
         refused(PythonException.class, () -> EVAL.byValue().call("[decimal.Decimal('NaN')]"), "NaN");
         refused(PythonException.class, () -> typed.nothing("asyncio.sleep(1)"), "coroutine");
         refused(PythonException.class, () -> typed.verdicts("pa.table([[1], [2]], ['a', 'a'])"), "Rename");
