@@ -321,7 +321,7 @@ def test_csv_with_bools_and_an_index_that_csv_would_lose(capsys):
     assert cells("out.csv")[1] == ["7", "True", "1.5", "-1", "-1.5"]
     frame.to_parquet("in.parquet")
     assert predict("negate.onnx", "in.parquet", "out.csv", "--columns", "a,b") == 0
-    assert "OUTPUT will lack it" in capsys.readouterr().err
+    assert "OUTPUT will lack that file" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
