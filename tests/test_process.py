@@ -178,6 +178,34 @@ def test_exit_waits_for_a_daemon_thread_that_is_meeting_a_java_class():
     assert run_script(source).stderr == ""
 
 
+def test_exit_waits_for_a_daemon_thread_that_is_starting_the_jvm():
+    source = """
+        is_starting = threading.Event()
+        def slow_step():
+            is_starting.set()
+            time.sleep(0.5)
+            print(java("java.lang.Math").abs(-1))
+        sys.modules["pyboof._jvm.process.runtime"].on_start.append(slow_step)
+        threading.Thread(target=pb.start_jvm, daemon=True).start()
+        is_starting.wait()
+    """
+    done = run_script(source)
+    assert (done.stdout, done.stderr) == ("1\n", "")
+
+
+def test_system_exit_amid_pythons_own_exit_runs_each_handler_once():
+    source = """
+        import atexit
+        pb.start_jvm()
+        is_exiting = threading.Event()
+        atexit.register(lambda: (print("begin"), is_exiting.set(), time.sleep(0.5), print("end")))
+        system = java("java.lang.System")
+        threading.Thread(target=lambda: (is_exiting.wait(), system.exit(3)), daemon=True).start()
+    """
+    done = run_script(source, code=3)
+    assert (done.stdout, done.stderr) == ("begin\nend\n", "")
+
+
 def test_the_exit_code_is_javas_though_the_script_ends_meanwhile():
     source = """
         import atexit, threading, time

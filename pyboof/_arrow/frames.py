@@ -21,6 +21,10 @@ def is_frame(data: Any) -> bool:
     return _is_a(data, "DataFrame") or _is_a(data, "DataFrame", "polars")
 
 
+def is_multi_index(data: Any) -> bool:
+    return _is_a(data, "MultiIndex")
+
+
 def _with_nans(series: Any, column: Any) -> Any:
     """`column` is what pyarrow has made of the series, with a null for each NaN."""
     if not isinstance(series.dtype, np.dtype) or not any(map(_has_null_floats, column.chunks)):

@@ -13,7 +13,7 @@ from pyboof._bridge import lookup, modules
 from pyboof._core.dtypes import DTYPES
 from pyboof._create import tensor, zeros
 from pyboof._jvm import jpype_internals
-from pyboof._jvm.process import life
+from pyboof._jvm.process import java_exit
 from pyboof._jvm.sharing.handles import handle
 from pyboof._values import forms
 
@@ -53,7 +53,7 @@ _SERVICES: dict[str, lookup.Function] = {
     "pin": lambda stock: _jvm.lend(tensor(stock, copy=False).to_numpy()).get(),
     "executable": lambda: sys.executable,
     "is_interpreter": _is_interpreter,
-    "before_process_ends": life.before_process_ends,
+    "before_process_ends": java_exit.before_process_ends,
     "before_jvm_ends": jpype_internals.before_shutdown_hook,
 }
 

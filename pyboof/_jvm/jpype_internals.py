@@ -21,6 +21,9 @@ JavaArray = _jpype._JArray
 attach_thread = _jpype.attachThreadAsDaemon
 """Unlike `Thread.attachAsDaemon`, this runs no Python code, so Ctrl-C cannot strike in it."""
 
+exit_handler = jpype._core._JTerminate
+"""The `atexit` handler that shuts the JVM down."""
+
 SHUTDOWN_HOOK_CLASS = "org.jpype.JPypeContext"
 RELEASE_THREAD = "Python Reference Queue"
 """Frees the Python objects behind Java's proxies. It allocates, and so dies in a full heap."""

@@ -87,6 +87,8 @@ def _items(value: Any) -> list[Any] | None:
     """None for what has no items, or might have no last one."""
     if isinstance(value, str | bytes | bytearray | type):
         return None
+    if frames.is_multi_index(value):  # Its tuples turn integers into floats if one is missing.
+        return None
     if isinstance(value, Sequence | Set | ValuesView):
         return list(value)
     if not _has_numpy_dtype(value := frames.as_series(value)):

@@ -1,7 +1,6 @@
 """The one JVM of this process: started or joined on first use."""
 
 import gc
-import threading
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -48,7 +47,6 @@ on_start: list[Callable[[], None]] = []
 """What the layers above set up in Java, once pyboof's classes are there."""
 
 _runtime: Runtime | None = None
-_starting = threading.RLock()
 
 
 def start(
@@ -67,7 +65,7 @@ def start(
             raise ValueError(f'{option!r} is not a JVM option. Give strings such as "-Xmx4g".')
     entries = installed.entries(classpath)
     life.check()
-    with _starting:
+    with life.starting():
         if is_ours := not jpype.isJVMStarted():
             launch.launch(options, entries, java_home, java_owns_process=java_owns_process)
         else:

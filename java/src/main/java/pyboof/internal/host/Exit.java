@@ -11,7 +11,7 @@ import pyboof.internal.handoff.Native;
 
 /**
  * What happens to Python when the JVM shuts down. It happens after the application's shutdown hooks,
- * so that those can still call Python. pyboof/_jvm/process/life.py is the other end.
+ * so that those can still call Python. pyboof/_jvm/process/java_exit.py is the other end.
  */
 public final class Exit implements Runnable {
     /** A call that never lets go of the GIL must not keep the process from ending. */
