@@ -193,27 +193,40 @@ def test_exit_waits_for_a_daemon_thread_that_is_starting_the_jvm():
     assert (done.stdout, done.stderr) == ("1\n", "")
 
 
-def test_system_exit_amid_pythons_own_exit_runs_each_handler_once():
-    source = """
-        import atexit
+@pytest.mark.parametrize("ending", ["", "atexit.register(jpype.shutdownJVM)"])
+def test_system_exit_amid_pythons_own_exit_runs_each_handler_once(ending):
+    source = f"""
+        import atexit, threading, time
+        atexit.register(print, "oldest")
+        import jpype, pyboof as pb
         pb.start_jvm()
+        atexit.register(lambda: print("older"))
+        {ending}
         is_exiting = threading.Event()
         atexit.register(lambda: (print("begin"), is_exiting.set(), time.sleep(0.5), print("end")))
-        system = java("java.lang.System")
+        system = jpype.JClass("java.lang.System")
         threading.Thread(target=lambda: (is_exiting.wait(), system.exit(3)), daemon=True).start()
     """
-    done = run_script(source, code=3)
-    assert (done.stdout, done.stderr) == ("begin\nend\n", "")
+    done = run_script(source, prelude="", code=3)
+    assert (done.stdout.split(), done.stderr) == (["begin", "end", "older", "oldest"], "")
 
 
-def test_the_exit_code_is_javas_though_the_script_ends_meanwhile():
-    source = """
-        import atexit, threading, time
-        pb.start_jvm()
-        is_exiting = threading.Event()
-        atexit.register(lambda: is_exiting.is_set() or (is_exiting.set(), time.sleep(1)))
-        threading.Thread(target=java("java.lang.System").exit, args=[3], daemon=True).start()
-        is_exiting.wait()
+@pytest.mark.parametrize("where", ["script()", "sys.exit(in_forked_child(script))"])
+def test_the_exit_code_is_javas_though_the_script_ends_meanwhile(where):
+    source = f"""
+        import atexit, multiprocessing
+        def script():
+            pb.start_jvm()
+            is_exiting = threading.Event()
+            atexit.register(lambda: is_exiting.is_set() or (is_exiting.set(), time.sleep(1)))
+            threading.Thread(target=java("java.lang.System").exit, args=[3], daemon=True).start()
+            is_exiting.wait()
+        def in_forked_child(action):
+            warnings.simplefilter("ignore", DeprecationWarning)  # Of pyarrow's threads.
+            (child := multiprocessing.get_context("fork").Process(target=action)).start()
+            child.join()
+            return child.exitcode
+        {where}
     """
     assert run_script(source, code=3).stderr == ""
 

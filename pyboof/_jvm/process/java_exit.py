@@ -1,6 +1,7 @@
 """Python's part when Java ends the process. Exit.java is the other end."""
 
 import atexit
+import contextlib
 import io
 import sys
 import threading
@@ -45,7 +46,8 @@ def _before_children_are_joined() -> None:
 
 def _is_main_thread_in(function: Any) -> bool:
     frame = sys._current_frames().get(threading.main_thread().ident or 0)
-    return frame is not None and any(f.f_code is function.__code__ for f, _ in walk_stack(frame))
+    code = getattr(function, "__code__", None)
+    return frame is not None and any(each.f_code is code for each, _ in walk_stack(frame))
 
 
 def _has_python_begun_its_handlers() -> bool:
@@ -54,12 +56,31 @@ def _has_python_begun_its_handlers() -> bool:
     return not (threading.main_thread().is_alive() or _is_main_thread_in(wait_for_threads))
 
 
-def before_process_ends() -> None:
-    """Java is ending the process, so Python will not get to do this itself."""
-    if life.python_owns_jvm and _has_python_begun_its_handlers():
-        _let_python_finish()
-    else:
-        _exit_for_python()
+def _handlers() -> list[Any]:
+    """In the order in which they run. `atexit` shows them only by comparing each with a value."""
+    found: list[Any] = []
+
+    class Listing:
+        def __eq__(self, handler: object) -> bool:
+            found.append(handler)
+            return False
+
+    listing: Any = Listing()
+    atexit.unregister(listing)
+    is_in_order = found.index(life.before_python_exits) < found.index(jpype_internals.exit_handler)
+    return found if is_in_order else found[::-1]
+
+
+def _take_over_handlers() -> None:
+    """Python runs them until it shuts the JVM down, where it stays. That leaves us the rest."""
+    _flush_files()  # One of the handlers may never end.
+    while not any(map(_is_main_thread_in, (jpype_internals.exit_handler, jpype.shutdownJVM))):
+        time.sleep(0.01)
+    for handler in _handlers():
+        atexit.unregister(handler)
+        if handler is jpype_internals.exit_handler or _is_main_thread_in(handler):
+            break
+    atexit.unregister(jpype_internals.exit_handler)
 
 
 def _hold_main_thread() -> None:
@@ -68,17 +89,16 @@ def _hold_main_thread() -> None:
         threading.Event().wait()
 
 
-def _let_python_finish() -> None:
-    """Python is running its handlers already. It stops in JPype's, which waits for Java's exit."""
-    _flush_files()  # One of the handlers may never end.
-    while not _is_main_thread_in(jpype_internals.exit_handler):
-        time.sleep(0.01)
-    _flush_files()
-
-
-def _exit_for_python() -> None:
-    atexit.register(_hold_main_thread)
-    jpype.config.onexit = False
+def before_process_ends() -> None:
+    """Java is ending the process, so Python will not get to do this itself."""
+    if life.python_owns_jvm and _has_python_begun_its_handlers():
+        _take_over_handlers()
+    else:
+        # A forked child has no atexit step, and a script that is over is past threading's.
+        with contextlib.suppress(RuntimeError):
+            vars(threading)["_register_atexit"](_hold_main_thread)
+        atexit.register(_hold_main_thread)
+        jpype.config.onexit = False
     atexit.unregister(life.before_python_exits)
     if finalize := getattr(sys.modules.get("multiprocessing.util"), "Finalize", None):
         finalize(None, _before_children_are_joined, exitpriority=_BEFORE_OTHER_FINALIZERS)

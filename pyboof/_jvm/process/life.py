@@ -45,8 +45,6 @@ def starting() -> Iterator[None]:
     global _starting_pid
     _starting_pid = os.getpid()
     with _starting:
-        if _is_python_exiting and threading.current_thread().daemon and not jpype.isJVMStarted():
-            raise SystemExit
         yield
 
 

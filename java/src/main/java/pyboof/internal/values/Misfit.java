@@ -38,6 +38,6 @@ final class Misfit extends RuntimeException {
 
     ClassCastException from(Object source, String name) {
         return new ClassCastException(source + " gave " + found + " as " + name + place + ", which " + wanted
-                + " cannot hold. Ask for another type, or convert it in Python.");
+                + " cannot hold. Ask for another type, or convert it in Python, as with to_dict() or to_numpy().");
     }
 }
