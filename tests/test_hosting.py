@@ -29,6 +29,13 @@ def test_joblibs_processes_end_with_the_program():
     assert host(17, "print", "hosted:leave_pools_open", timeout=60).stdout == "6\natexit\n"
 
 
+@pytest.mark.parametrize("where", ["print", "printInWorker"])
+def test_a_forked_child_ends_with_its_own_status_as_it_leaves_the_call(where):
+    done = host(17, where, "hosted:statuses_of_forks", timeout=60)
+    assert done.stdout == "[5, 1, 0]\n"
+    assert "ZeroDivisionError" in done.stderr
+
+
 def test_flushing_files_at_exit_leaves_other_threads_alone():
     done = host(25, "print", "hosted:fill_a_tuple_through_the_exit")
     assert (done.stdout, done.stderr) == ("null\n([],)\n", "")

@@ -157,6 +157,22 @@ def test_exit_is_clean_whatever_daemon_threads_do(daemons, repeats):
         assert set(pool.map(attempt, range(repeats(30)))) == {""}
 
 
+def test_a_class_can_be_used_after_ctrl_c_struck_in_its_making():
+    source = """
+        pb.start_jvm()
+        def strike(frame, *_):
+            if frame.f_code.co_name == "_jclassPost":
+                raise KeyboardInterrupt
+        checked_stream = java("java.util.zip.CheckedInputStream")
+        with pytest.raises(KeyboardInterrupt):
+            sys.setprofile(strike)
+            java("java.util.zip.Checksum")
+        with pytest.raises(TypeError):
+            checked_stream(None, 1)  # JPype looks up what converts to a Checksum.
+    """
+    run_script(source)
+
+
 def test_exit_waits_for_a_daemon_thread_that_is_meeting_a_java_class():
     source = """
         pb.start_jvm()

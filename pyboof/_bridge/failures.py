@@ -9,6 +9,8 @@ from typing import Any
 
 import jpype
 
+from pyboof._jvm.process import fork
+
 _MOST_CHARACTERS = 1 << 16
 _OLD_LIBRARY = re.compile(r"Error: (/[^:\n]{1,4096}): version `[\w.]+' not found")
 
@@ -48,6 +50,8 @@ def _java_cause_of(error: BaseException) -> Any:
 
 
 def to_exception(error: BaseException) -> Any:
+    if fork.is_child():
+        fork.end_child(error)
     if isinstance(error, jpype.JClass("pyboof.PythonException")):
         return error  # From a call further down. It has its traceback and its type already.
     is_ctrl_c = (

@@ -5,6 +5,7 @@ read this file against its source, and run `make test test-stress`.
 """
 
 import ctypes
+import functools
 import gc
 from collections.abc import Callable
 from types import FrameType
@@ -13,6 +14,8 @@ from typing import Any
 import _jpype
 import jpype
 import jpype.config
+
+from pyboof._jvm.native import _native
 
 JavaObject = _jpype._JObject
 """The base class of Java's objects. An `isinstance` with it is faster than with `jpype.JObject`."""
@@ -115,6 +118,8 @@ def stop_collections() -> None:
 
 def start_jvm(*options: str, **settings: Any) -> None:
     """`jpype.startJVM`, without the full collections that JPype's callback would make in it."""
+    # If Ctrl-C or a timeout cuts off the last step of making a class, using that class is a crash.
+    _jpype._jclassPost = functools.partial(_native.call_again_on_error, jpype._jclass._jclassPost)
     was_enabled = gc.isenabled()
     gc.disable()
     try:

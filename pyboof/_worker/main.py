@@ -13,6 +13,7 @@ from typing import Any
 
 from pyboof._bridge import alarms, embedded, failures, hooks
 from pyboof._jvm.native import _native
+from pyboof._jvm.process import fork
 from pyboof._jvm.sharing import usage
 from pyboof._values import forms
 from pyboof._worker import arguments, objects, results
@@ -82,10 +83,12 @@ class _Server:
         try:
             kind, (value, sides) = RESULT, self._answer(request, scratch, described)
         except BaseException as error:
+            if self._is_fork:
+                fork.end_child(error)
             kind, sides = FAILURE, []
             value = plain([type(error).__name__, failures.traceback_of(error)])
         if self._is_fork:
-            os._exit(0)  # A forked child has returned from the call too.
+            fork.end_child(SystemExit())  # A forked child has returned from the call too.
         self._status[ENDED] = number
         extras = b""
         if sides or dropped or self._copies:

@@ -6,6 +6,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import javax.management.ObjectName;
 import pyboof.Python;
+import pyboof.PythonWorkers;
 import pyboof.PythonException;
 
 /** What a production JVM goes through while it hosts Python. The first argument names the case. */
@@ -23,6 +24,11 @@ public final class Hosting {
             case "hoard" -> hoard();
             case "lock" -> callUnderLock();
             case "print" -> System.out.println(Python.function(args[1]).call());
+            case "printInWorker" -> {
+                try (PythonWorkers workers = PythonWorkers.start(1)) {
+                    System.out.println(workers.function(args[1]).call());
+                }
+            }
             default -> throw new IllegalArgumentException(args[0]);
         }
     }

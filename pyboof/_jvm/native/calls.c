@@ -133,7 +133,7 @@ static jobject pack_exception(JNIEnv *env, jlong *answer) {
     }
     jobject global = NULL;
     answer[KIND] = is_closed() || has_room_for_jpype(env) ? INVALID : NO_MEMORY;
-    if (!is_closed() && answer[KIND] == INVALID) {
+    if (is_forked_child() || (!is_closed() && answer[KIND] == INVALID)) {
         unwrap(PyObject_CallFunctionObjArgs(hooks.to_exception, error, NULL), &global);
     }
     PyErr_Clear();
@@ -259,6 +259,10 @@ static void run(void *pending) {
     PyObject *result = arguments == NULL  ? NULL
                        : call->token == 0 ? PyObject_Call(call->function, arguments, NULL)
                                           : call_with_alarm(call->token, call->function, arguments);
+    if (result != NULL && is_forked_child()) { /* It must not go on with the Java program. */
+        Py_CLEAR(result);
+        PyErr_SetNone(PyExc_SystemExit);
+    }
     if (result == NULL || !pack_result(call, result, sides)) {
         call->result = pack_exception(call->env, call->answer);
     }

@@ -14,7 +14,11 @@ static atomic_bool is_ending;
 /* Java threads that have found the gate open, and do not have the GIL yet. */
 static atomic_int arriving;
 
+static bool forked;
+
 bool is_closed(void) { return closed; }
+
+bool is_forked_child(void) { return forked; }
 
 static JNIEnv *attached_env(void) {
     JNIEnv *env;
@@ -119,7 +123,7 @@ JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_abandon(JNIEnv *env, 
 
 /* The threads that were arriving do not exist in the child. */
 static PyObject *close_in_child(PyObject *module, PyObject *unused) {
-    closed = true;
+    closed = forked = true;
     arriving = 0;
     Py_RETURN_NONE;
 }
@@ -145,11 +149,27 @@ static PyObject *instances_of(PyObject *module, PyObject *types) {
     return found;
 }
 
+/* Python code cannot do this, since Ctrl-C may strike before its first line. */
+static PyObject *call_again_on_error(PyObject *module, PyObject *arguments) {
+    PyObject *function, *argument, *type, *error, *traceback;
+    if (!PyArg_ParseTuple(arguments, "OO", &function, &argument)) {
+        return NULL;
+    }
+    PyObject *result = PyObject_CallFunctionObjArgs(function, argument, NULL);
+    if (result == NULL) {
+        PyErr_Fetch(&type, &error, &traceback);
+        Py_XDECREF(PyObject_CallFunctionObjArgs(function, argument, NULL));
+        PyErr_Restore(type, error, traceback);
+    }
+    return result;
+}
+
 static PyObject *gate_is_closed(PyObject *module, PyObject *unused) {
     return PyBool_FromLong(closed);
 }
 
 PyMethodDef life_functions[] = {
+    {"call_again_on_error", call_again_on_error, METH_VARARGS, NULL},
     {"close", close_gate, METH_NOARGS, NULL},
     {"close_in_child", close_in_child, METH_NOARGS, NULL},
     {"instances_of", instances_of, METH_O, NULL},

@@ -63,6 +63,7 @@ JNIEnv *env_or_raise(void);
 JNIEnv *env_if_running(void);
 PyObject *call_jpype(PyObject *method, PyObject *argument);
 bool is_closed(void);
+bool is_forked_child(void);
 bool enter_python(PyGILState_STATE *state);
 bool begin_arrival(void);
 void end_arrival(void);

@@ -3,7 +3,9 @@
 import functools
 import os
 import signal
-from typing import Any
+import sys
+import traceback
+from typing import Any, NoReturn
 
 import jpype
 
@@ -23,6 +25,21 @@ _is_child = False
 def is_child() -> bool:
     """Whether this process was forked from one in which the JVM had started."""
     return _is_child
+
+
+def end_child(error: BaseException) -> NoReturn:
+    """For a child that leaves a call from Java. It ends as a script would that raised this."""
+    status = 1
+    try:
+        if not isinstance(error, SystemExit):
+            traceback.print_exception(error)
+        elif error.code is None or isinstance(error.code, int):
+            status = (error.code or 0) & 0xFF
+        else:
+            print(error.code, file=sys.stderr)
+        life.flush([sys.stdout, sys.stderr])
+    finally:
+        os._exit(status)
 
 
 def _take_signals_back() -> None:

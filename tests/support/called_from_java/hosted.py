@@ -7,6 +7,7 @@ import io
 import json
 import math
 import multiprocessing
+import os
 import re
 import sys
 import threading
@@ -28,6 +29,15 @@ def leave_pools_open():
     ThreadPoolExecutor(1).submit(time.sleep, 600)
     atexit.register(lambda: ThreadPoolExecutor(1).submit(print, "atexit").result())
     return sum(joblib.Parallel(2)(joblib.delayed(abs)(-n) for n in range(4)))
+
+
+def statuses_of_forks():
+    statuses = []
+    for ending in (lambda: sys.exit(5), lambda: 1 / 0, lambda: None):
+        if (child := os.fork()) == 0:
+            return ending()
+        statuses.append(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    return str(statuses)
 
 
 def fill(tensor, value=3):
