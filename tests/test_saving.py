@@ -276,6 +276,12 @@ def test_no_object_is_bent_to_its_neighbours_type(tmp_path, container, nest, ite
         assert READERS[".arrow"](path)["c"].to_pylist() == [nest(items[0])]
 
 
+@pytest.mark.parametrize("nest", [lambda item: item, lambda item: [item], lambda item: {"k": item}])
+def test_a_boolean_in_a_frame_does_not_become_a_float(tmp_path, nest):
+    with pytest.raises(ValueError, match=r"(?s)boolean would be saved as a number.*column 'c'"):
+        pb.save(tmp_path / "bent.arrow", pd.DataFrame({"c": [nest(0.25), nest(True)]}))
+
+
 def test_a_frame_is_read_whatever_its_other_columns_hold():
     frame = pd.DataFrame({"x": [1, 2], "other": ["a", b"b"]})
     assert pb.load(frame.rename(columns={"x": "other.1"}), "other.1").tolist() == [1, 2]

@@ -89,6 +89,16 @@ def require_same_objects(data: Any, column: Any) -> None:
             objects.require_unchanged(data, column)
 
 
+def require_same_keys(data: Any, table: Any) -> None:
+    """If the data is a frame, refuses a table whose rows would not have its dicts as they are."""
+    for index, (name, series) in enumerate(data.items() if _is_a(data, "DataFrame") else ()):
+        if series.dtype == object and not objects.have_same_keys(series, table[index].type):
+            raise ValueError(
+                f"the dicts in column {name!r:.80} differ in their keys, and each would get all. "
+                'Return frame.to_dict("records").'
+            )
+
+
 def has_own_type(data: Any) -> bool:
     """Whether this is a series of a type that NumPy lacks, such as periods or categories."""
     return _is_a(data, "Series") and not isinstance(data.dtype, np.dtype)

@@ -1,7 +1,8 @@
 """Checks what pyarrow has made of Python objects. It picks one type, and bends the rest to that."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,14 @@ _EXACT = {date, datetime, timedelta, bytes}
 
 
 def require_unchanged(values: Iterable[Any], column: Any) -> None:
-    """Times are cut down to the first one's type, numbers become times, and text becomes bytes."""
+    """Times are cut down to the first one's type, numbers become times, text becomes bytes, and
+    booleans become floats."""
+    for level, kind in _levels(values, column.type):
+        if pa.types.is_floating(kind) and {bool, np.bool_} & set(map(type, level)):
+            raise ValueError(
+                "a boolean would be saved as a number, since its list holds floats too. Give it a "
+                "column of its own, or convert it with float()."
+            )
     leaves = kinds.leaves(column.type)
     if not any(pa.types.is_temporal(kind) or pa.types.is_binary(kind) for kind in leaves):
         return
@@ -22,6 +30,35 @@ def require_unchanged(values: Iterable[Any], column: Any) -> None:
     are_naive = {value.tzinfo is None for value in values if type(value) is datetime}
     if not (types <= _EXACT and len(types) < 2 and len(are_naive) < 2):
         _compare(values, column.to_pylist())
+
+
+def have_same_keys(values: Iterable[Any], kind: Any) -> bool:
+    """If not, each dict has gained the keys of the others, with nulls."""
+    return all(
+        len(item) == inner.num_fields
+        for level, inner in _levels(values, kind)
+        if pa.types.is_struct(inner)
+        for item in level
+        if isinstance(item, dict)
+    )
+
+
+def _levels(values: Iterable[Any], kind: Any) -> Iterator[tuple[Iterable[Any], Any]]:
+    """The objects at each depth, with the type that they were given."""
+    yield values, kind
+    if pa.types.is_struct(kind):
+        records = [item for item in values if isinstance(item, dict)]
+        for field in kind:
+            yield from _levels([item.get(field.name) for item in records], field.type)
+    elif pa.types.is_list(kind):
+        yield from _levels(
+            list(chain.from_iterable(filter(_holds_objects, values))), kind.value_type
+        )
+
+
+def _holds_objects(item: Any) -> bool:
+    is_array_of_objects = isinstance(item, np.ndarray) and item.dtype == object
+    return is_array_of_objects or isinstance(item, list | tuple | set)
 
 
 def _compare(given: Any, kept: Any) -> None:

@@ -67,7 +67,8 @@ def fields_of(data: Any) -> list[Any]:
 
 def rows_of(data: Any) -> list[Any]:
     """A dict for each row of a table, or the values of a single column."""
-    if (reader := batches_of(frames.indexed_table(data))) is not None:
+    frames.require_same_keys(data, table := frames.indexed_table(data))
+    if (reader := batches_of(table)) is not None:
         if len(set(names := reader.schema.names)) < len(names):
             raise ValueError(f"a row cannot hold all of the columns {names}. Rename the repeats.")
         _refuse_periods(reader.schema)

@@ -275,6 +275,7 @@ public final class Values extends Expect {
             failsWith("TypeError", () -> EVAL.callAs(List.class, months), "periods");
         }
         failsWith("ValueError", () -> EVAL.callAs(List.class, "pd.DataFrame({'c': ['a', b'b']})"), "as bytes");
+        failsWith("ValueError", () -> EVAL.callAs(List.class, "pd.DataFrame({'c': [{'a': 1}, {'b': 2}]})"), "keys");
         refused(ClassCastException.class, () -> EVAL.callAs(double[][].class, "pd.DataFrame([[1.0]])"), "DataFrame");
         refused(ClassCastException.class, () -> EVAL.callAs(List.class, "pd.MultiIndex.from_arrays([[1]])"), "Multi");
         refused(ClassCastException.class, () -> EVAL.callAs(String[].class, "'text'"), "\"text\"");
