@@ -209,6 +209,24 @@ def test_exit_waits_for_a_daemon_thread_that_is_starting_the_jvm():
     assert (done.stdout, done.stderr) == ("1\n", "")
 
 
+def test_a_jvm_that_starts_during_the_last_handler_is_shut_down():
+    source = """
+        import atexit, sys, threading, time
+        is_late, is_starting = threading.Event(), threading.Event()
+        atexit.register(lambda: (is_late.set(), is_starting.wait()))  # Runs after JPype's.
+        import jpype, pyboof as pb
+        def slow_step():
+            is_starting.set()
+            time.sleep(0.5)
+            hook = jpype.JClass("java.lang.Thread")(lambda: print("hook"))
+            jpype.JClass("java.lang.Runtime").getRuntime().addShutdownHook(hook)
+        sys.modules["pyboof._jvm.process.runtime"].on_start.append(slow_step)
+        threading.Thread(target=lambda: (is_late.wait(), pb.start_jvm()), daemon=True).start()
+    """
+    done = run_script(source, prelude="")
+    assert (done.stdout, done.stderr) == ("hook\n", "")
+
+
 @pytest.mark.parametrize("ending", ["", "atexit.register(jpype.shutdownJVM)"])
 def test_system_exit_amid_pythons_own_exit_runs_each_handler_once(ending):
     source = f"""

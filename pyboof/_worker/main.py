@@ -87,8 +87,6 @@ class _Server:
                 fork.end_child(error)
             kind, sides = FAILURE, []
             value = plain([type(error).__name__, failures.traceback_of(error)])
-        if self._is_fork:
-            fork.end_child(SystemExit())  # A forked child has returned from the call too.
         self._status[ENDED] = number
         extras = b""
         if sides or dropped or self._copies:
@@ -108,10 +106,12 @@ class _Server:
             self.stop_if_asked()
             given = tuple([arguments.side(each, self._copies) for each in described])
             result = objects.find(callee)(*_native.decode(encoded, given))
+            if self._is_fork:
+                raise SystemExit  # A forked child has returned from the call too.
             value, sides = _native.encode(result, _form(form) if form else forms.PLAIN)
         finally:
             self._stoppable = 0
-        if sides is None or self._is_fork:
+        if sides is None:
             return value, ()
         packer = results.Packer(self._folder, given, described)
         try:

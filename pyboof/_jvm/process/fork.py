@@ -37,6 +37,7 @@ def end_child(error: BaseException) -> NoReturn:
             status = (error.code or 0) & 0xFF
         else:
             print(error.code, file=sys.stderr)
+        traceback.clear_frames(error.__traceback__)  # Closes the files that they had open.
         life.flush([sys.stdout, sys.stderr])
     finally:
         os._exit(status)

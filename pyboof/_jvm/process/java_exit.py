@@ -94,9 +94,10 @@ def before_process_ends() -> None:
     if life.python_owns_jvm and _has_python_begun_its_handlers():
         _take_over_handlers()
     else:
-        # A forked child has no atexit step, and a script that is over is past threading's.
-        with contextlib.suppress(RuntimeError):
-            vars(threading)["_register_atexit"](_hold_main_thread)
+        if (pools := sys.modules.get("multiprocessing")) and pools.parent_process():
+            # Such a process may end with no atexit step.
+            with contextlib.suppress(RuntimeError):  # Unless it is past this one too.
+                vars(threading)["_register_atexit"](_hold_main_thread)
         atexit.register(_hold_main_thread)
         jpype.config.onexit = False
     atexit.unregister(life.before_python_exits)

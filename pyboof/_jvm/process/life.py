@@ -19,6 +19,7 @@ _SHUT_DOWN = "the JVM has shut down, and cannot be restarted in this process."
 
 _why_closed = _SHUT_DOWN
 _is_python_exiting = False
+_have_handlers_ended = False
 python_owns_jvm = False
 _starting = threading.RLock()
 _starting_pid = 0
@@ -45,6 +46,8 @@ def starting() -> Iterator[None]:
     global _starting_pid
     _starting_pid = os.getpid()
     with _starting:
+        if _have_handlers_ended and threading.current_thread().daemon:
+            raise SystemExit
         yield
 
 
@@ -82,6 +85,22 @@ def before_python_exits() -> None:
         flush([sys.stdout, sys.stderr])
         with contextlib.suppress(ValueError):  # Unless this is not the main thread.
             signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+class _AfterTheLastHandler:
+    """Shuts down a JVM that was started too late for JPype's handler. Python frees this then."""
+
+    def __del__(self) -> None:
+        global _have_handlers_ended
+        is_main = threading.current_thread() is threading.main_thread()
+        if _is_python_exiting and is_main and not _native.is_closed():
+            _have_handlers_ended = True
+            before_python_exits()
+            if python_owns_jvm:
+                jpype_internals.exit_handler()
+
+
+atexit.register(lambda _: None, _AfterTheLastHandler())
 
 
 def flush(streams: Iterable[Any]) -> None:
