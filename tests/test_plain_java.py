@@ -90,7 +90,9 @@ def test_the_first_use_can_be_in_a_shutdown_hook():
 
 @pytest.mark.stress
 def test_a_call_that_keeps_the_gil_cannot_hang_the_exit():
-    assert run([*java(), *classpath(), "Service", "gil"], code=3, timeout=60, **OWN).stderr == ""
+    done = run([*java(), *classpath(), "Service", "gil"], code=3, timeout=60, **OWN)
+    (line,) = done.stderr.splitlines()
+    assert line.startswith("pyboof: Python did not finish its exit in 5 seconds")
 
 
 def test_open_files_are_flushed_at_exit_whatever_modules_lie_nearby(tmp_path):
