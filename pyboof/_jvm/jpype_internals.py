@@ -75,12 +75,9 @@ def is_copying_to_an_array(exporter: object, flags: int, caller: FrameType | Non
     return False
 
 
-def diverted_shutdown_hooks() -> Any:
-    """The Java list into which JPype puts what Python code gives to `Runtime.addShutdownHook`."""
-    context = jpype.JClass("org.jpype.JPypeContext")
-    field = context.class_.getDeclaredField("shutdownHooks")
-    field.setAccessible(True)
-    return field.get(context.getInstance())
+def diverted_shutdown_hooks() -> tuple[Any, str]:
+    """The object and field that hold what Python code has given to `Runtime.addShutdownHook`."""
+    return jpype.JClass("org.jpype.JPypeContext").getInstance(), "shutdownHooks"
 
 
 def before_shutdown_hook() -> list[Any]:

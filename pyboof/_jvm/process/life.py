@@ -58,7 +58,7 @@ def begin(*, java_owns_process: bool) -> None:
         jpype.config.onexit = False
     exit_class = jpype.JClass("pyboof.internal.host.Exit")
     hooks = jpype_internals.diverted_shutdown_hooks()
-    exit_class.install(java_owns_process, jpype_internals.SHUTDOWN_HOOK_CLASS, hooks)
+    exit_class.install(java_owns_process, jpype_internals.SHUTDOWN_HOOK_CLASS, *hooks)
 
 
 # JPype has registered the handler that shuts the JVM down already, so this one runs before it.

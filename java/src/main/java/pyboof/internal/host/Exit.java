@@ -1,5 +1,6 @@
 package pyboof.internal.host;
 
+import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Objects;
@@ -30,7 +31,12 @@ public final class Exit implements Runnable {
     }
 
     /** Takes the place of JPype's shutdown hook, which would interrupt the others and cut them off from Python. */
-    public static void install(boolean javaOwnsProcess, String jpypesHookClass, List<Thread> hooksFromPython) {
+    @SuppressWarnings("unchecked")
+    public static void install(boolean javaOwnsProcess, String jpypesHookClass, Object jpype, String hooksField)
+            throws ReflectiveOperationException {
+        Field field = jpype.getClass().getDeclaredField(hooksField); // In Python this would take 30 ms.
+        field.setAccessible(true);
+        List<Thread> hooksFromPython = (List<Thread>) field.get(jpype);
         Jdk.afterShutdownHooks(new Exit(javaOwnsProcess, Jdk.removeShutdownHook(jpypesHookClass), hooksFromPython));
     }
 
