@@ -3,6 +3,7 @@
 import csv
 import re
 import shlex
+import sys
 from decimal import Decimal
 from pathlib import Path
 
@@ -202,7 +203,10 @@ def test_lists_are_spread_over_columns_or_refused(capsys):
     ],
 )
 def test_times_are_not_written_to_csv_as_bare_counts(counts):
-    seen = pd.DatetimeIndex(["2024-03-01"], tz="Indian/Reunion")
+    # This zone has "union" in its name. Under Wine, pyarrow has no list of zones.
+    seen = pd.DatetimeIndex(
+        ["2024-03-01"], tz=None if sys.platform == "win32" else "Indian/Reunion"
+    )
     frame = pd.DataFrame({"x": [[1.0, 2.0]], "seen": seen, "wait": counts})
     frame.to_feather("in.arrow")
     said = run([*PYBOOF, "predict", "negate.onnx", "in.arrow", "out.csv"], code=1).stderr
@@ -221,6 +225,13 @@ def test_a_time_that_csv_would_change_is_refused(times, capsys):
     pq.write_table(pa.table({"x": [[1.0, 2.0]], "until": times}), "in.parquet")
     assert predict("negate.onnx", "in.parquet", "out.csv") == 1
     assert re.search("'until'.*CSV cannot hold", capsys.readouterr().err)
+
+
+def test_an_unknown_time_zone_is_named_as_the_cause(capsys):
+    times = pa.array([0], pa.timestamp("us", "Moon/Base"))
+    pq.write_table(pa.table({"x": [[1.0, 2.0]], "until": times}), "in.parquet")
+    assert predict("negate.onnx", "in.parquet", "out.csv") == 1
+    assert re.search("locate.*'Moon/Base'", capsys.readouterr().err)
 
 
 def test_the_first_time_that_pandas_has_reaches_csv():

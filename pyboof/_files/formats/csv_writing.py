@@ -69,8 +69,9 @@ def _unfit(name: str, kind: Any) -> ValueError:
 def _reads_back(times: Any) -> bool:
     if times.type == pa.timestamp("ns"):
         return True  # All can be written, though pyarrow cannot parse the very first.
+    text = times.cast(pa.string())  # If the time zone is unknown, pyarrow's error says so.
     try:
-        return bool(times.cast(pa.string()).cast(times.type).equals(times))
+        return bool(text.cast(times.type).equals(times))
     except pa.ArrowInvalid:
         return False
 
