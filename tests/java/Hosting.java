@@ -6,8 +6,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import javax.management.ObjectName;
 import pyboof.Python;
-import pyboof.PythonWorkers;
 import pyboof.PythonException;
+import pyboof.PythonWorkers;
 
 /** What a production JVM goes through while it hosts Python. The first argument names the case. */
 public final class Hosting {
