@@ -17,19 +17,25 @@ _EXACT = {date, datetime, timedelta, bytes}
 def require_unchanged(values: Iterable[Any], column: Any) -> None:
     """Times are cut down to the first one's type, numbers become times, text becomes bytes, and
     booleans become floats."""
-    for level, kind in _levels(values, column.type):
-        if pa.types.is_floating(kind) and {bool, np.bool_} & set(map(type, level)):
-            raise ValueError(
-                "a boolean would be saved as a number, since its list holds floats too. Give it a "
-                "column of its own, or convert it with float()."
-            )
     leaves = kinds.leaves(column.type)
+    if any(map(pa.types.is_floating, leaves)) and _has_booleans_as_floats(values, column.type):
+        raise ValueError(
+            "a boolean would be saved as a number, since its list holds floats too. Give it a "
+            "column of its own, or convert it with float()."
+        )
     if not any(pa.types.is_temporal(kind) or pa.types.is_binary(kind) for kind in leaves):
         return
     types = set(map(type, values)) - {type(None)}
     are_naive = {value.tzinfo is None for value in values if type(value) is datetime}
     if not (types <= _EXACT and len(types) < 2 and len(are_naive) < 2):
         _compare(values, column.to_pylist())
+
+
+def _has_booleans_as_floats(values: Iterable[Any], kind: Any) -> bool:
+    return any(
+        pa.types.is_floating(inner) and {bool, np.bool_} & set(map(type, level))
+        for level, inner in _levels(values, kind)
+    )
 
 
 def have_same_keys(values: Iterable[Any], kind: Any) -> bool:

@@ -62,19 +62,15 @@ public final class Exit implements Runnable {
                 .filter(hook -> hook.getState() == Thread.State.NEW).toList();
         hooksFromPython.clear();
         hooks.forEach(Thread::start);
-        hooks.forEach(hook -> endsWithin(hook, Long.MAX_VALUE));
+        hooks.forEach(hook -> Threads.endsWithin(hook, Long.MAX_VALUE));
     }
 
-    /** Whether the action has ended. */
+    /** Whether the action has ended. An interrupt does not put off the limit, as it would in Threads.endsWithin. */
     private static boolean withTimeLimit(Runnable action) {
         Thread thread = Threads.daemon("pyboof exit", action);
         thread.start();
-        return endsWithin(thread, TimeUnit.SECONDS.toNanos(PYTHON_SECONDS));
-    }
-
-    private static boolean endsWithin(Thread thread, long nanos) {
-        long start = System.nanoTime();
-        while (thread.isAlive() && System.nanoTime() - start < nanos) {
+        long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(PYTHON_SECONDS);
+        while (thread.isAlive() && System.nanoTime() < end) {
             try {
                 thread.join(TimeUnit.NANOSECONDS.toMillis(PAUSE_NANOS));
             } catch (InterruptedException ignored) {
