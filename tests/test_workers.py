@@ -31,7 +31,7 @@ def command(tmp_path):
     for name in ("shm", "temporary"):
         (tmp_path / name).mkdir()
 
-    def make(method, count, *options, release=17):
+    def make(method, count, *options, release=17, bundles=()):
         folders = [f"-Dpyboof.shm={tmp_path}/shm", f"-Djava.io.tmpdir={tmp_path}/temporary"]
         program = ["Workers", method, str(count), python]
         return [
@@ -39,7 +39,7 @@ def command(tmp_path):
             *folders,
             f"-Dslowness={SLOWNESS}",
             *options,
-            *classpath(),
+            *classpath(*bundles),
             *program,
         ]
 
@@ -93,6 +93,12 @@ def test_running_out_of_memory(command, tmp_path, method):
 def test_the_jvm_loads_nothing_native_and_gets_pythons_output(command, tmp_path):
     said = passes(command("isolation", 1, release=25), tmp_path).stderr
     assert said == "printed \0 and more\n" + "x" * 200_000 + "\n"
+
+
+@pytest.mark.parametrize(("release", "options"), [(17, ["-XX:+UseShenandoahGC"]), (25, [])])
+def test_separate_wraps_of_the_same_bytes_are_refused(command, tmp_path, release, options):
+    program = command("separateWraps", 1, *options, release=release, bundles=["jna"])
+    assert passes(program, tmp_path).stderr == ""
 
 
 def test_tables_stream_and_can_go_back_to_their_worker(command, tmp_path):

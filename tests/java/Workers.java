@@ -1,8 +1,10 @@
+import deepboof.tensors.Tensor_F32;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
@@ -277,6 +279,27 @@ public final class Workers extends Expect {
         back = null;
         await(() -> files("tensor") == 0);
         same(0L, call("run", "len(a[0])", pool.allocate(ElementType.BOOL, 0)));
+    }
+
+    static void separateWraps() {
+        ByteBuffer bytes = ByteBuffer.allocateDirect(16).order(ByteOrder.nativeOrder());
+        ArrowTensor floats = ArrowTensor.wrap(bytes, ElementType.FLOAT32, 4);
+        ArrowTensor lastBytes = ArrowTensor.wrap(bytes.slice(11, 5), ElementType.UINT8, 5);
+        ArrowTensor allocated = pool.allocate(ElementType.UINT8, 4);
+        Tensor_F32 stock = new Tensor_F32(3 << 20);
+        Object[][] aliases = {
+            {floats, lastBytes}, {lastBytes, floats.slice(0, 2, 3)}, {stock, ArrowTensor.wrap(stock)},
+            {ArrowTensor.wrap(stock), stock.d}, {ArrowTensor.wrap(stock), ArrowTensor.wrap(stock)},
+            {allocated, ArrowTensor.wrap(allocated.byteBuffer(), ElementType.UINT8, 4)},
+        };
+        for (Object[] pair : aliases) {
+            refused(IllegalArgumentException.class, () -> call("run", "0", List.of(pair)), "Wrap the memory once");
+        }
+        call("run", "[np.copyto(np.asarray(x), 1) for x in a]", floats.slice(0, 0, 2), lastBytes);
+        same(List.of(1f, 0, 1), List.of(bytes.getFloat(4), (int) bytes.get(10), (int) bytes.get(11)));
+        ByteBuffer readOnly = bytes.asReadOnlyBuffer();
+        same(2L, call("run", "len(a)", ArrowTensor.wrap(readOnly, ElementType.UINT8, 16),
+                ArrowTensor.wrap(readOnly, ElementType.INT8, 16)));
     }
 
     static void tables() throws IOException {

@@ -1,26 +1,17 @@
 package pyboof.internal.workers;
 
-import deepboof.Tensor;
 import java.io.IOException;
 import java.nio.channels.WritableByteChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import pyboof.ArrowTensor;
-import pyboof.ElementType;
-import pyboof.internal.access.Tensors;
 import pyboof.internal.handoff.Request;
-import pyboof.internal.libraries.Kind;
-import pyboof.internal.libraries.Region;
 import pyboof.internal.memory.Layout;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.memory.Overlaps;
 import pyboof.internal.memory.View;
-import pyboof.internal.stock.Stock;
-import pyboof.internal.stock.StockType;
 import pyboof.internal.values.Encoder;
-import pyboof.internal.values.Lambda;
 import pyboof.internal.values.Tables;
 
 /**
@@ -45,15 +36,6 @@ final class Arguments implements AutoCloseable {
     private final List<List<Long>> ranges = new ArrayList<>(0);
     private long copiedBytes;
 
-    /** Elements in an array, or in some Memory. */
-    private record Elements(Object owner, ElementType type, Layout layout, boolean readOnly, String javaClass) {
-        List<Object> at(Object source, long first, long[] strides) {
-            return List.of("tensor", source, layout.size() == 0 ? 0 : first * type.byteSize(), type.ordinal(),
-                    Arrays.stream(layout.shape()).boxed().toList(), Arrays.stream(strides).boxed().toList(), readOnly,
-                    javaClass);
-        }
-    }
-
     Arguments(SharedMemory shared, Worker calleesHome, Request request) {
         this.shared = shared;
         home = calleesHome;
@@ -65,10 +47,11 @@ final class Arguments implements AutoCloseable {
             if (sides[i] instanceof Remote remote) {
                 add(i, remote);
             } else if (!(sides[i] instanceof Encoder.Table)) {
-                tensors[i] = elementsOf(sides[i], request.originals()[i]);
+                tensors[i] = Elements.of(sides[i], request.originals()[i]);
                 add(i, tensors[i], toCopy);
             }
         }
+        Aliases.refuse(tensors);
         Overlaps.joined(toCopy).forEach(group -> addCopy(group, tensors));
     }
 
@@ -81,35 +64,16 @@ final class Arguments implements AutoCloseable {
         described.set(place, List.of("object", remote.path));
     }
 
-    private static Elements elementsOf(Object side, Object original) {
-        if (side instanceof ArrowTensor tensor) {
-            View view = Tensors.viewOf(tensor);
-            return new Elements(view.memory(), view.type(), view.layout(), view.readOnly(), "pyboof.ArrowTensor");
-        }
-        if (side instanceof Tensor<?> tensor && StockType.of(tensor) != null) {
-            Stock stock = Stock.of(tensor);
-            Layout layout = Layout.rowMajor(stock.shape(), stock.start());
-            return new Elements(stock.array(), stock.type().element, layout, false, tensor.getClass().getName());
-        }
-        if (side instanceof Encoder.SharedArray array) {
-            Region region = Kind.regionOf(array.array());
-            return new Elements(region.array(), region.type(), region.layout(), false, "");
-        }
-        throw new IllegalArgumentException((original instanceof Lambda ? "a Java function" : "a "
-                + original.getClass().getName()) + " cannot go to a worker, which has no Java. Pass plain data, such "
-                + "as a record, a List or an Instant, or a tensor or a table.");
-    }
-
     private void add(int place, Elements tensor, List<Overlaps> toCopy) {
-        Layout layout = tensor.layout;
-        if (tensor.owner instanceof Memory memory && memory.sharedFile() instanceof Allocation allocation
+        Layout layout = tensor.layout();
+        if (tensor.owner() instanceof Memory memory && memory.sharedFile() instanceof Allocation allocation
                 && allocation.file.startsWith(shared.folder)) {
             allocations.add(allocation);
             described.set(place, tensor.at(allocation.file.toString(), layout.offset(), layout.strides()));
         } else if (layout.size() == 0) {
             toCopy.add(Overlaps.of(tensor, 0, 0, place));
         } else {
-            toCopy.add(Overlaps.of(tensor.owner, layout.lowest(), layout.lowest() + layout.extent(), place));
+            toCopy.add(Overlaps.of(tensor.owner(), layout.lowest(), layout.lowest() + layout.extent(), place));
         }
     }
 
@@ -117,18 +81,19 @@ final class Arguments implements AutoCloseable {
         Elements first = tensors[group.places().get(0)];
         long length = group.end() - group.start();
         Copy copy;
-        if (first.owner instanceof Memory memory && group.places().size() == 1) {
+        if (first.owner() instanceof Memory memory && group.places().size() == 1) {
             // It may be one column of a large matrix, so only its own elements are copied.
-            copy = new Copy.OfView(new View(memory, first.type, first.layout, first.readOnly));
-            long[] strides = Layout.rowMajor(first.layout.shape(), 0).strides();
+            copy = new Copy.OfView(new View(memory, first.type(), first.layout(), first.readOnly()));
+            long[] strides = Layout.rowMajor(first.layout().shape(), 0).strides();
             described.set(group.places().get(0), first.at(copies.size(), 0, strides));
         } else {
-            boolean readOnly = group.places().stream().allMatch(place -> tensors[place].readOnly);
+            boolean readOnly = group.places().stream().allMatch(place -> tensors[place].readOnly());
             Layout range = Layout.rowMajor(new int[] {Math.toIntExact(length)}, group.start());
-            copy = first.owner instanceof Memory memory ? new Copy.OfView(new View(memory, first.type, range, readOnly))
-                    : new Copy.OfArray(first.owner, (int) group.start(), (int) length, first.type.byteSize());
+            copy = first.owner() instanceof Memory memory
+                    ? new Copy.OfView(new View(memory, first.type(), range, readOnly))
+                    : new Copy.OfArray(first.owner(), (int) group.start(), (int) length, first.type().byteSize());
             for (int place : group.places()) {
-                Layout own = tensors[place].layout;
+                Layout own = tensors[place].layout();
                 described.set(place, tensors[place].at(copies.size(), own.offset() - group.start(), own.strides()));
             }
         }
