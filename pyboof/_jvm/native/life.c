@@ -168,11 +168,14 @@ static PyObject *gate_is_closed(PyObject *module, PyObject *unused) {
     return PyBool_FromLong(closed);
 }
 
+static PyObject *is_child(PyObject *module, PyObject *unused) { return PyBool_FromLong(forked); }
+
 PyMethodDef life_functions[] = {
     {"call_again_on_error", call_again_on_error, METH_VARARGS, NULL},
     {"close", close_gate, METH_NOARGS, NULL},
     {"close_in_child", close_in_child, METH_NOARGS, NULL},
     {"instances_of", instances_of, METH_O, NULL},
     {"is_closed", gate_is_closed, METH_NOARGS, NULL},
+    {"is_forked_child", is_child, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

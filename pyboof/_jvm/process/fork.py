@@ -19,12 +19,8 @@ _FORKED = (
     'Start processes with multiprocessing.get_context("spawn").'
 )
 
-_is_child = False
-
-
-def is_child() -> bool:
-    """Whether this process was forked from one in which the JVM had started."""
-    return _is_child
+is_child = _native.is_forked_child
+"""Whether this process was forked from one in which the JVM had started."""
 
 
 def end_child(error: BaseException) -> NoReturn:
@@ -69,10 +65,8 @@ def _before() -> None:
 
 
 def _after_in_child() -> None:
-    global _is_child
     if not jpype.isJVMStarted():
         return
-    _is_child = True
     life.close_in_child(_FORKED)
     jpype_internals.forget_jvm()
     _take_signals_back()
