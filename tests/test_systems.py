@@ -132,6 +132,35 @@ def test_ctrl_c_ends_a_wait_in_either_language():
     )
 
 
+def test_python_threads_leave_the_jvm_while_java_threads_start():
+    run_script(
+        """
+        pb.start_jvm()
+        Thread, seen, own = jpype.JClass("java.lang.Thread"), [], threading.local()
+
+        def use_java():
+            own.tensor = pb.zeros(3, backend="jvm")  # It is freed as the thread ends.
+            seen.append(Thread.currentThread())
+            for _ in range(3):
+                Thread().start()
+
+        def come_and_go():
+            for _ in range(50):
+                (brief := threading.Thread(target=use_java)).start()
+                brief.join()
+
+        threads = [threading.Thread(target=come_and_go) for _ in range(4)]
+        for step in (threading.Thread.start, threading.Thread.join):
+            for thread in threads:
+                step(thread)
+        assert len(seen) == 200
+        for each in seen:
+            each.join()
+        """,
+        timeout=30,
+    )
+
+
 def test_java_finds_the_python_of_an_active_environment():
     command = [*java_command(), *classpath(), "Hosting", "print", "hosted:own_programs"]
     assert run(command, VIRTUAL_ENV=sys.prefix).stdout == f"[{sys.prefix}, 4.0]\n"

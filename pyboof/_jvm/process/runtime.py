@@ -1,6 +1,7 @@
 """The one JVM of this process: started or joined on first use."""
 
 import gc
+import sys
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -11,7 +12,7 @@ import jpype
 from pyboof._jvm import jpype_internals
 from pyboof._jvm.native import _native
 from pyboof._jvm.process import classpath as installed
-from pyboof._jvm.process import fork, life
+from pyboof._jvm.process import fork, life, threads
 from pyboof._jvm.process.classpath import PathLike
 
 
@@ -120,6 +121,8 @@ def _connect(java_owns_process: bool, is_anothers: bool) -> Runtime:
     for action in on_start:
         action()
     native.adoptProxies(*jpype_internals.proxy_entry())
+    if sys.platform == "win32":
+        threads.detach_as_they_end()
     life.begin(java_owns_process=java_owns_process)
     return connected
 
