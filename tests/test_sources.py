@@ -87,6 +87,7 @@ def test_containers_that_hold_no_tensor():
         ({0: 1.0}, TypeError, "dict"),
         ({1.0}, TypeError, "set"),
         (scipy.sparse.csr_array(np.eye(2)), TypeError, "this csr_array"),
+        (pd.Series([0, 1.5], dtype="Sparse"), TypeError, "to_dense"),
         (objects(["1"]), TypeError, "U1"),
         ([np.ma.masked_equal([1, 2], 1)], ValueError, "filled"),
     ]:

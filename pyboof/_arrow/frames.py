@@ -164,6 +164,8 @@ def keeping_nans(data: Any) -> Any:
                 f"column {name!r:.80} is {kind}, which Arrow lacks. Cast it to Int64 or Decimal."
             )
     if _is_a(data, "Series"):
+        if _is_a(data.dtype, "SparseDtype"):
+            raise TypeError(f"this Series is {data.dtype}. Pass its sparse.to_dense().")
         return _with_nans(data, pa.chunked_array(data))
     if not _is_a(data, "DataFrame"):
         return data
