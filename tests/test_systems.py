@@ -161,6 +161,39 @@ def test_python_threads_leave_the_jvm_while_java_threads_start():
     )
 
 
+def test_a_thread_leaves_the_jvm_after_all_that_it_holds_and_without_the_gil():
+    run_script(
+        """
+        import contextvars
+        from pyboof._jvm.process.threads import detach_as_they_end
+
+        pb.start_jvm()
+        if sys.platform != "win32":  # Only Windows needs it, but it is the same code.
+            detach_as_they_end()
+        lang, held, own, turn = jpype.java.lang, [], threading.local(), threading.Barrier(2)
+
+        def hold(seen):
+            own.item, other = lang.Object(), lang.Object()
+            contextvars.ContextVar("other").set(other)
+            held.extend(map(lang.ref.WeakReference, [own.item, other]))
+            seen.append(lang.Thread.currentThread())
+            turn.wait()
+            turn.wait()
+
+        for _ in range(10):
+            threading.Thread(target=hold, args=[seen := []]).start()
+            turn.wait()
+            with jpype.synchronized(seen[0]):
+                turn.wait()
+                time.sleep(0.02)
+            seen[0].join()
+        lang.System.gc()
+        assert [each.get() for each in held] == [None] * 20
+        """,
+        timeout=30,
+    )
+
+
 def test_java_finds_the_python_of_an_active_environment():
     command = [*java_command(), *classpath(), "Hosting", "print", "hosted:own_programs"]
     assert run(command, VIRTUAL_ENV=sys.prefix).stdout == f"[{sys.prefix}, 4.0]\n"

@@ -23,8 +23,8 @@ JavaArray = _jpype._JArray
 
 attach_thread = _jpype.attachThreadAsDaemon
 """Unlike `Thread.attachAsDaemon`, this runs no Python code, so Ctrl-C cannot strike in it."""
-detach_thread = _jpype.detachThreadFromJVM
-"""Unlike `Thread.detach`, this needs no Java class, and so attaches no thread to find one."""
+forget_thread = _jpype.detachThreadFromJVM
+"""For a thread that has left the JVM, which JPype would attach and detach again at its end."""
 
 exit_handler = jpype._core._JTerminate
 """The `atexit` handler that shuts the JVM down."""

@@ -121,6 +121,18 @@ JNIEXPORT void JNICALL Java_pyboof_internal_handoff_Native_abandon(JNIEnv *env, 
     skip_destructors_at_exit();
 }
 
+/* Without the GIL, since the JVM takes the monitor of the Thread, whose holder may want the GIL.
+ * The result says whether the gate is still open. */
+static PyObject *detach_thread(PyObject *module, PyObject *unused) {
+    if (begin_arrival()) {
+        PyThreadState *state = PyEval_SaveThread();
+        (*java_vm)->DetachCurrentThread(java_vm);
+        PyEval_RestoreThread(state);
+        end_arrival();
+    }
+    return PyBool_FromLong(!closed && !is_ending);
+}
+
 /* The threads that were arriving do not exist in the child. */
 static PyObject *close_in_child(PyObject *module, PyObject *unused) {
     closed = forked = true;
@@ -174,6 +186,7 @@ PyMethodDef life_functions[] = {
     {"call_again_on_error", call_again_on_error, METH_VARARGS, NULL},
     {"close", close_gate, METH_NOARGS, NULL},
     {"close_in_child", close_in_child, METH_NOARGS, NULL},
+    {"detach_thread", detach_thread, METH_NOARGS, NULL},
     {"instances_of", instances_of, METH_O, NULL},
     {"is_closed", gate_is_closed, METH_NOARGS, NULL},
     {"is_forked_child", is_child, METH_NOARGS, NULL},
