@@ -1,6 +1,7 @@
 """Saving tables and streams. test_files.py has single tensors, and the replacing of files."""
 
 import os
+import warnings
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -276,10 +277,29 @@ def test_no_object_is_bent_to_its_neighbours_type(tmp_path, container, nest, ite
         assert READERS[".arrow"](path)["c"].to_pylist() == [nest(items[0])]
 
 
-@pytest.mark.parametrize("nest", [lambda item: item, lambda item: [item], lambda item: {"k": item}])
-def test_a_boolean_in_a_frame_does_not_become_a_float(tmp_path, nest):
+@pytest.mark.parametrize(
+    "nest",
+    [
+        lambda x: x,
+        lambda x: [x],
+        lambda x: {"k": x},
+        lambda x: {b"k": x},
+        lambda x: {0: x}.values(),
+    ],
+)
+@pytest.mark.parametrize("items", [[0.25, True], [2, np.True_]])
+def test_a_boolean_in_a_frame_does_not_become_a_number(tmp_path, nest, items):
     with pytest.raises(ValueError, match=r"(?s)boolean would be saved as a number.*column 'c'"):
-        pb.save(tmp_path / "bent.arrow", pd.DataFrame({"c": [nest(0.25), nest(True)]}))
+        pb.save(tmp_path / "bent.arrow", pd.DataFrame({"c": list(map(nest, items))}))
+
+
+@pytest.mark.parametrize("index", [pd.Index([7, 9], name="id"), ["Oslo", "Rome"]])
+def test_a_series_warns_that_its_index_is_not_saved(tmp_path, index):
+    series = pd.Series([4.0, 2.0], index)
+    with pytest.warns(UserWarning, match="to_frame"):
+        pb.save(tmp_path / "sums.arrow", series)
+    with warnings.catch_warnings(action="error"):
+        pb.save(tmp_path / "sums.arrow", series.reset_index(drop=True)[1:])
 
 
 def test_a_frame_is_read_whatever_its_other_columns_hold():

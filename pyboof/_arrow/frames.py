@@ -173,6 +173,15 @@ def keeping_nans(data: Any) -> Any:
     return _table(data, preserve_index=None if data.index.names == [None] else True)
 
 
+def _numbers_rows(index: Any) -> bool:
+    return bool(index.names == [None] and index.dtype.kind in "iu")
+
+
+def has_labels(data: Any) -> bool:
+    """Whether this is a series whose index does more than number its rows."""
+    return _is_a(data, "Series") and not _numbers_rows(data.index)
+
+
 def indexed_table(data: Any) -> Any:
     """A frame as a table for Java, and anything else as it is.
 
@@ -181,6 +190,5 @@ def indexed_table(data: Any) -> Any:
     """
     if not _is_a(data, "DataFrame"):
         return data
-    numbers_rows = data.index.names == [None] and data.index.dtype.kind in "iu"
-    require_unchanged(data, table := _table(data, preserve_index=not numbers_rows))
+    require_unchanged(data, table := _table(data, preserve_index=not _numbers_rows(data.index)))
     return table

@@ -1,6 +1,6 @@
 """Checks what pyarrow has made of Python objects. It picks one type, and bends the rest to that."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, ValuesView
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import chain
 from typing import Any
@@ -16,12 +16,12 @@ _EXACT = {date, datetime, timedelta, bytes}
 
 def require_unchanged(values: Iterable[Any], column: Any) -> None:
     """Times are cut down to the first one's type, numbers become times, text becomes bytes, and
-    booleans become floats."""
+    booleans become numbers."""
     leaves = kinds.leaves(column.type)
-    if any(map(pa.types.is_floating, leaves)) and _has_booleans_as_floats(values, column.type):
+    if any(map(_is_number, leaves)) and _has_booleans_as_numbers(values, column.type):
         raise ValueError(
-            "a boolean would be saved as a number, since its list holds floats too. Give it a "
-            "column of its own, or convert it with float()."
+            "a boolean would be saved as a number, since its list holds numbers too. Give it a "
+            "column of its own, or convert it with int()."
         )
     if not any(pa.types.is_temporal(kind) or pa.types.is_binary(kind) for kind in leaves):
         return
@@ -31,9 +31,13 @@ def require_unchanged(values: Iterable[Any], column: Any) -> None:
         _compare(values, column.to_pylist())
 
 
-def _has_booleans_as_floats(values: Iterable[Any], kind: Any) -> bool:
+def _is_number(kind: Any) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+
+
+def _has_booleans_as_numbers(values: Iterable[Any], kind: Any) -> bool:
     return any(
-        pa.types.is_floating(inner) and {bool, np.bool_} & set(map(type, level))
+        _is_number(inner) and {bool, np.bool_} & set(map(type, level))
         for level, inner in _levels(values, kind)
     )
 
@@ -55,7 +59,8 @@ def _levels(values: Iterable[Any], kind: Any) -> Iterator[tuple[Iterable[Any], A
     if pa.types.is_struct(kind):
         records = [item for item in values if isinstance(item, dict)]
         for field in kind:
-            yield from _levels([item.get(field.name) for item in records], field.type)
+            name, raw = field.name, field.name.encode()  # pyarrow takes bytes for keys too.
+            yield from _levels([item.get(name, item.get(raw)) for item in records], field.type)
     elif pa.types.is_list(kind):
         yield from _levels(
             list(chain.from_iterable(filter(_holds_objects, values))), kind.value_type
@@ -64,7 +69,7 @@ def _levels(values: Iterable[Any], kind: Any) -> Iterator[tuple[Iterable[Any], A
 
 def _holds_objects(item: Any) -> bool:
     is_array_of_objects = isinstance(item, np.ndarray) and item.dtype == object
-    return is_array_of_objects or isinstance(item, list | tuple | set)
+    return is_array_of_objects or isinstance(item, list | tuple | set | ValuesView)
 
 
 def _compare(given: Any, kept: Any) -> None:

@@ -59,6 +59,11 @@ def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
             "types. To write their rows one after another, pass iter(frames).",
             stacklevel=3,
         )
+    if frames.has_labels(data):
+        warnings.warn(
+            "a Series is saved as a tensor, without its index. To keep that, pass its to_frame().",
+            stacklevel=3,
+        )
     return iter([{LONE_NAME: tensor(data)}]), True
 
 
