@@ -325,6 +325,22 @@ def test_show_describes_any_model(capsys):
     }
 
 
+def test_the_advice_leaves_out_pandas_row_numbers_and_the_columns_of_other_inputs(capsys):
+    sum_of_two = onnx.helper.make_node("Add", ["a", "b_c"], ["y"])
+    onnx.save(model(sum_of_two, inputs=[port("a", ("n", 1)), port("b_c", ("n", 1))]), "add.onnx")
+    pd.DataFrame({"a": [1.5], "b c": [2.5]}).to_csv("in.csv")
+    assert predict("add.onnx", "in.csv", "out.csv") == 1
+    assert _cli.main(shlex.split(capsys.readouterr().err.partition("use: ")[2])[1:]) == 0
+    assert cells("out.csv")[1] == ["0", "1.5", "2.5", "4"]
+
+
+@pytest.mark.parametrize(("rows", "is_told"), [("1,1\n,\n3,3", True), ("1,1\n3,3\n,\n", False)])
+def test_an_empty_row_that_moves_later_ones_is_told_of(capsys, rows, is_told):
+    Path("in.csv").write_text(f"\na,b\n{rows}")
+    assert predict("negate.onnx", "in.csv", "out.csv", "--columns", "a,b") == 0
+    assert ("INPUT has 1 before" in capsys.readouterr().err) == is_told
+
+
 def test_csv_with_bools_and_an_index_that_csv_would_lose(capsys):
     frame = pd.DataFrame({"a": [True, False], "b": [1.5, 2]}, pd.RangeIndex(7, 9, name="id"))
     frame.to_csv("in.csv")

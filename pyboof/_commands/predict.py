@@ -175,7 +175,7 @@ def _score_csv(arguments: argparse.Namespace, keeps_text: bool) -> _Scored:
 
     def batches() -> Iterator[Any]:
         with _reading(arguments.source, arguments):
-            for text, numbers in file.batches():
+            for text, numbers in _telling_of_gaps(file):
                 arrays = [
                     csv_reading.parsed(cells, kinds[name], name, numbers)
                     if name in kinds
@@ -190,6 +190,20 @@ def _score_csv(arguments: argparse.Namespace, keeps_text: bool) -> _Scored:
                     text = text[len(scored) :]
 
     return _Scored(result, batches(), None, frozenset(n for n in kinds if kinds[n] != pa.string()))
+
+
+def _telling_of_gaps(file: csv_reading.CsvFile) -> Iterator[tuple[Any, Any]]:
+    """An empty row may be a real one with no values, and without it the later ones move up."""
+    rows, last = 0, file.header_row
+    for text, numbers in file.batches():
+        rows, last = rows + len(numbers), numbers.max(initial=last)
+        yield text, numbers
+    if left_out := last - file.header_row - rows:
+        print(
+            f"pyboof: empty rows are left out, and INPUT has {left_out} before its last row. So "
+            "match OUTPUT to it by an id, and not by position.",
+            file=sys.stderr,
+        )
 
 
 def _csv_types(

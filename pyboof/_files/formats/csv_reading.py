@@ -70,7 +70,7 @@ class CsvFile:
             return len(set(wanted).intersection(cells)), len(cells)
 
         self._delimiter = max(found, key=lambda each: merit(found[each][0][1]))
-        self._header_row, names, end = found[self._delimiter][0]
+        self.header_row, names, end = found[self._delimiter][0]
         if re.search("[\0\udc80-\udcff]", text[:end]):
             raise ValueError(_NOT_UTF8)
         for number, cells, _ in itertools.chain(*found.values()) if not merit(names)[0] else ():
@@ -105,12 +105,12 @@ class CsvFile:
 
         if self._start == self._file.size():
             return
-        names, row, skipped = self.schema.names, self._header_row + 1, list[int]()
+        names, row, skipped = self.schema.names, self.header_row + 1, list[int]()
 
         def skip_if_blank(short: Any) -> str:
             if short.text.strip(_BLANK):
                 return "error"
-            skipped.append(self._header_row + short.number)
+            skipped.append(self.header_row + short.number)
             return "skip"
 
         handler = weakref.ref(skip_if_blank)
@@ -148,8 +148,8 @@ class CsvFile:
             return _NOT_UTF8
         if counts := re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+)", message):
             return (
-                f"row {int(counts[1]) + self._header_row} has {counts[3]} cells, but its header, "
-                f"on row {self._header_row}, has {counts[2]}. Delete any title or note, and put "
+                f"row {int(counts[1]) + self.header_row} has {counts[3]} cells, but its header, "
+                f"on row {self.header_row}, has {counts[2]}. Delete any title or note, and put "
                 f"quotes round a cell that holds {self._delimiter!r}, as a decimal comma may."
             )
         if "straddl" in message:

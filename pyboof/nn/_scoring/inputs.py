@@ -90,11 +90,12 @@ def matched(inputs: list[Port], names: list[str], choice: Choice) -> list[Choice
     return [choice if choice is not None and port in lacking else port.name for port in inputs]
 
 
-def require_column(port: Port, schema: Any) -> None:
+def require_column(port: Port, schema: Any, all_inputs: list[Port]) -> None:
     """For an input that the caller has named no column for."""
     if port.name not in schema.names:
-        index = columns.index_names(schema.metadata)
-        scalars = (field for field in schema if _is_scalar(field) and field.name not in index)
+        # In CSV, pandas' row numbers are a column with no name.
+        others = {"", *columns.index_names(schema.metadata), *(each.name for each in all_inputs)}
+        scalars = (field for field in schema if _is_scalar(field) and field.name not in others)
         likely = [field.name for field in scalars if _suits(field, port)]
         width = None if port.row is None else math.prod(port.row)
         found = columns.listed(schema.names, port.name)

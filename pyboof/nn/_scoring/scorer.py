@@ -106,7 +106,7 @@ class Scorer:
         choices = inputs.matched(subject.inputs, schema.names, choice)
         for port, chosen in zip(subject.inputs, choices, strict=True):
             if choice is None:
-                inputs.require_column(port, schema)
+                inputs.require_column(port, schema, subject.inputs)
             self.inputs.append(inputs.Input(port, schema, chosen, subject.is_network))
         self.fields = [_field(port, subject.is_network, output) for port in subject.outputs]
         if taken := [field.name for field in self.fields if field.name in schema.names]:
