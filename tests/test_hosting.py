@@ -32,7 +32,7 @@ def test_joblibs_processes_end_with_the_program():
 @pytest.mark.parametrize("where", ["print", "printInWorker"])
 def test_a_forked_child_ends_with_its_own_status_as_it_leaves_the_call(where):
     done = host(17, where, "hosted:statuses_of_forks", timeout=60)
-    assert done.stdout == "[5, 1, 0]\n"
+    assert done.stdout == "[5, 1, 0, 130]\n"
     assert "ZeroDivisionError" in done.stderr
 
 

@@ -171,3 +171,8 @@ def test_an_image_that_java_reads_in_two_ways_is_refused():
     colours = image_of("3BYTE_BGR").getColorModel()
     with pytest.raises(ValueError, match="has an offset"):
         pb.tensor(java("java.awt.image.BufferedImage")(colours, raster, False, None))
+
+
+def test_asking_for_a_buffered_image_names_the_way():
+    with pytest.raises(TypeError, match="To fill a BufferedImage"):
+        pb.zeros((2, 2), "uint8", backend="jvm").to_java("BufferedImage")

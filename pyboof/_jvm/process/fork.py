@@ -25,7 +25,7 @@ is_child = _native.is_forked_child
 
 def end_child(error: BaseException) -> NoReturn:
     """For a child that leaves a call from Java. It ends as a script would that raised this."""
-    status = 1
+    status = 128 + signal.SIGINT if isinstance(error, KeyboardInterrupt) else 1
     try:
         if not isinstance(error, SystemExit):
             traceback.print_exception(error)

@@ -27,7 +27,7 @@ def _class_of(kind: Any) -> Any:
         return jpype.JClass(kind)
     if not isinstance(kind, str):
         raise TypeError(f'kind is {kind!r}. Give a Java class or its name, such as "float[]".')
-    for package in (*_PACKAGES, "pyboof."):
+    for package in (*_PACKAGES, "pyboof.", "java.awt.image."):
         try:
             return jpype.JClass(package + kind)
         except TypeError:
@@ -117,7 +117,8 @@ def _maker(given: Any) -> Callable[[Store], Any]:
     if not java_class("pyboof.internal.libraries.Kind").isKnown(kind):
         raise TypeError(
             f"a tensor cannot be shared as a {name}. Ask for a primitive array, an NIO buffer, one "
-            "of BoofCV's gray, interleaved or planar images, or a DMatrixRMaj or FMatrixRMaj."
+            "of BoofCV's gray, interleaved or planar images, or a DMatrixRMaj or FMatrixRMaj. "
+            "To fill a BufferedImage, make one and write to pyboof.tensor(image, copy=False)."
         )
     return functools.partial(
         _on_java_array, java_class("pyboof.internal.handoff.Incoming").view, kind

@@ -31,9 +31,13 @@ def leave_pools_open():
     return sum(joblib.Parallel(2)(joblib.delayed(abs)(-n) for n in range(4)))
 
 
+def _interrupt():
+    raise KeyboardInterrupt
+
+
 def statuses_of_forks():
     statuses = []
-    for ending in (lambda: sys.exit(5), lambda: 1 / 0, lambda: None):
+    for ending in (lambda: sys.exit(5), lambda: 1 / 0, lambda: None, _interrupt):
         if (child := os.fork()) == 0:
             return ending()
         statuses.append(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))

@@ -38,6 +38,14 @@ final class Misfit extends RuntimeException {
 
     ClassCastException from(Object source, String name) {
         return new ClassCastException(source + " gave " + found + " as " + name + place + ", which " + wanted
-                + " cannot hold. Ask for another type, or convert it in Python, as with to_dict() or to_numpy().");
+                + " cannot hold. Ask for another type, or " + fix() + ".");
+    }
+
+    private String fix() {
+        if ("NaN".equals(found)) {
+            return "return None for a missing value";
+        }
+        return "convert it in Python, as with "
+                + (found.startsWith("a Python MultiIndex") ? "to_frame(index=False)" : "to_dict() or to_numpy()");
     }
 }
