@@ -253,6 +253,50 @@ def test_a_timeout_lets_each_kind_of_loop_tidy_up(place):
     )
 
 
+def test_a_timeout_in_a_reader_is_not_lost_and_leaks_no_batch(repeats):
+    done = run_script(
+        """
+        import itertools, java_build, pyarrow as pa
+
+        def endless():
+            schema = pa.schema({"x": pa.int64()})
+            batches = (pa.record_batch([[i] * 99], schema) for i in itertools.count())
+            return pa.RecordBatchReader.from_batches(schema, batches)
+
+        def read(reader, count=None):
+            for batch in itertools.islice(reader, count):
+                pass
+
+        def share(segment):
+            while True:
+                pb.tensor(segment)
+
+        def time_out(name, argument):
+            limit = java("java.time.Duration").ofMillis(5)
+            with pytest.raises(java("pyboof.PythonException"), match="TimeoutError"):
+                module.attribute(name).timeout(limit).byValue().call([argument])
+
+        pb.start_jvm(*java_build.ARROW_FLAGS, classpath=java_build.resolve("arrow"))
+        module = java("pyboof.Python").module("__main__")
+        kind = java("org.apache.arrow.vector.ipc.ArrowReader")
+        # A timeout that strikes as JPype makes a class leaves its frames to Java's collector.
+        pb.tensor(java("java.lang.foreign.Arena").ofShared().allocate(8))
+        with module.attribute("endless").callAs(kind) as reader:
+            module.attribute("read").byValue().call([reader, 1])
+        for _ in range(int(sys.argv[1])):
+            with module.attribute("endless").callAs(kind) as reader:
+                allocator = reader.getVectorSchemaRoot().getVector(0).getAllocator()
+                time_out("read", reader)
+            with java("java.lang.foreign.Arena").ofShared() as arena:  # It closes only if free.
+                time_out("share", arena.allocate(8))
+        gc.collect()
+        assert allocator.getAllocatedMemory() == 0
+        """,
+        30 + repeats(300),
+    )
+    assert "Exception ignored" not in done.stderr
+
+
 def test_a_timeout_leaves_no_module_of_a_worker_half_imported(tmp_path):
     (tmp_path / "slow.py").write_text("import time\ntime.sleep(0.15)")
     (tmp_path / "lazy.py").write_text(

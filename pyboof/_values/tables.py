@@ -18,12 +18,11 @@ def _java_tables() -> Any:
 
 def _next_batch(source: Any, schema: Any) -> Any:
     _jvm.runtime()
-    if (batch := source.next()) is None:
+    loan = source.newLoan()
+    owner = _jvm.Held(loan, loan.release)
+    if (words := loan.fill()) is None:
         return None
-    release = batch.release()
-    return buffers.batch_from(
-        np.asarray(batch.words()).tolist(), schema, _jvm.Held(release, release.run)
-    )
+    return buffers.batch_from(np.asarray(words).tolist(), schema, owner)
 
 
 def from_source(source: Any) -> Any:
@@ -49,6 +48,7 @@ class Stream:
         self._schema, self._reader = reader.schema, reader
         self._numbers = itertools.count()
         self._lent: dict[int, list[Any]] = {}
+        self.drop = self._lent.__delitem__  # No Python code, in which a timeout could strike.
 
     def schema(self) -> bytes:
         return bytes(self._schema.serialize())
@@ -59,9 +59,6 @@ class Stream:
         number = next(self._numbers)
         words, self._lent[number] = buffers.describe(batch)
         return {"number": number, "words": words}
-
-    def drop(self, number: int) -> None:
-        del self._lent[number]
 
     def close(self) -> None:
         reader, self._reader = self._reader, None

@@ -7,9 +7,18 @@ from typing import Any, Self
 from pyboof._core.dtypes import Array, DType
 
 class Held:
-    """A Java object that any thread may drop. `on_drop` is called then, if the JVM still runs."""
+    """A Java object that any thread may drop. `on_drop` is called then, if the JVM still runs.
 
-    def __new__(cls, java_object: Any, on_drop: Callable[[], object] = ..., /) -> Self: ...
+    `take` is called first, for what `on_drop` is to undo.
+    """
+
+    def __new__(
+        cls,
+        java_object: Any,
+        on_drop: Callable[[], object] = ...,
+        take: Callable[[], object] = ...,
+        /,
+    ) -> Self: ...
     def get(self) -> Any:
         """The object. Raises if the JVM may not be called."""
 

@@ -89,13 +89,22 @@ static bool is_in_delicate_step(PyThreadState *state) {
     return is_there;
 }
 
+static PyObject *timeout_type;
+
 /* A kind of KeyboardInterrupt, since logging and asyncio would swallow any other exception. */
 static PyObject *time_limit_passed(void) {
-    static PyObject *type;
-    if (type == NULL && (type = PyErr_NewException("pyboof.TimeLimitPassed", PyExc_KeyboardInterrupt, NULL)) == NULL) {
+    if (timeout_type == NULL &&
+        (timeout_type = PyErr_NewException("pyboof.TimeLimitPassed", PyExc_KeyboardInterrupt, NULL)) == NULL) {
         PyErr_Clear();
     }
-    return type;
+    return timeout_type;
+}
+
+/* If the current exception is a timeout, has this thread raise it again when it next runs Python code. */
+void pass_timeout_on(void) {
+    if (Py_Version < 0x030d0000 && PyErr_Occurred() != NULL && PyErr_Occurred() == timeout_type) {
+        PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), timeout_type);
+    }
 }
 
 static bool send_to(Running *call) {

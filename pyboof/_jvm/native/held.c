@@ -22,10 +22,16 @@ PyObject *hold_reference(JNIEnv *env, jobject global) {
 }
 
 static PyObject *held_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
-    PyObject *wrapper, *on_drop = NULL;
-    if (!PyArg_UnpackTuple(arguments, "Held", 1, 2, &wrapper, &on_drop)) {
+    PyObject *wrapper, *on_drop = NULL, *take = NULL;
+    if (!PyArg_UnpackTuple(arguments, "Held", 1, 3, &wrapper, &on_drop, &take)) {
         return NULL;
     }
+    /* In Python code, a timeout or Ctrl-C could come between taking a thing and owning it. */
+    PyObject *taken = take == NULL ? Py_NewRef(Py_None) : PyObject_CallNoArgs(take);
+    if (taken == NULL) {
+        return NULL;
+    }
+    Py_DECREF(taken);
     Held *self = (Held *)PyType_GenericAlloc(type, 0);
     if (self != NULL) {
         self->wrapper = Py_NewRef(wrapper);

@@ -49,6 +49,7 @@ static bool has_levels_to_spare(void) {
         if (PyErr_Occurred() == PyExc_KeyboardInterrupt) {
             PyErr_SetInterrupt(); /* It is meant for the code that is about to run. */
         }
+        pass_timeout_on();
         Py_XDECREF(done);
     }
     PyErr_Clear();

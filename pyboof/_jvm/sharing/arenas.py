@@ -14,14 +14,13 @@ def kept_open(segment: Any) -> _native.Held:
     """
     scope = segment.scope()
     try:
-        scope.acquire0()
+        return _native.Held(segment, scope.release0, scope.acquire0)
     except jpype.JClass("java.lang.IllegalStateException"):
         raise ValueError("this memory's arena has been closed. Share it before that.") from None
     except jpype.JClass("java.lang.WrongThreadException"):
         raise ValueError(
             "this memory's arena is confined to another thread. Allocate it in Arena.ofShared()."
         ) from None
-    return _native.Held(segment, scope.release0)
 
 
 def kept_open_under(buffer: Any) -> _native.Held | None:

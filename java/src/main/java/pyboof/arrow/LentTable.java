@@ -6,7 +6,6 @@ import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.LongStream;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.ReferenceManager;
@@ -41,7 +40,7 @@ final class LentTable implements Tables.Source {
     private boolean isCallOver;
     /** Arrow's own readers load each batch into new buffers. Any other is watched, until it has been seen to. */
     private boolean mayReuseBuffers;
-    private AtomicBoolean isLastBatchLent = new AtomicBoolean();
+    private Batch lastBatch = new Batch();
 
     LentTable(Object table) throws IOException {
         reader = table instanceof ArrowReader given ? given : null;
@@ -73,14 +72,43 @@ final class LentTable implements Tables.Source {
     }
 
     @Override
-    public Tables.Batch next() throws IOException {
-        return loads.run(() -> {
-            if (isCallOver && Thread.currentThread() != caller && !isCalledFromJava()) {
-                throw new IOException("the call that was given this reader has ended, and Java may have closed it. "
-                        + "Read it during that call, or return a stream that reads it.");
+    public Tables.Loan newLoan() {
+        return new Batch();
+    }
+
+    private final class Batch implements Tables.Loan {
+        /** Null unless memory is lent. */
+        private volatile List<ReferenceManager> owners;
+
+        @Override
+        public long[] fill() throws IOException {
+            return loads.run(() -> {
+                if (isCallOver && Thread.currentThread() != caller && !isCalledFromJava()) {
+                    throw new IOException("the call that was given this reader has ended, and Java may have closed "
+                            + "it. Read it during that call, or return a stream that reads it.");
+                }
+                return reader == null || loadNextBatch() ? lend() : null;
+            });
+        }
+
+        private long[] lend() throws IOException {
+            ArrowTables.requireFields(fields, root);
+            LongStream.Builder words = LongStream.builder().add(root.getRowCount());
+            List<ReferenceManager> found = new ArrayList<>();
+            root.getFieldVectors().forEach(vector -> describe(vector, words, found));
+            found.forEach(ReferenceManager::retain);
+            owners = found;
+            lastBatch = this;
+            return words.build().toArray();
+        }
+
+        @Override
+        public void release() {
+            if (owners != null) {
+                owners.forEach(ReferenceManager::release);
+                owners = null;
             }
-            return reader == null || loadNextBatch() ? lend() : null;
-        });
+        }
     }
 
     private static boolean isCalledFromJava() {
@@ -88,23 +116,9 @@ final class LentTable implements Tables.Source {
                 .anyMatch(Handle.class.getName()::equals));
     }
 
-    private Tables.Batch lend() throws IOException {
-        ArrowTables.requireFields(fields, root);
-        LongStream.Builder words = LongStream.builder().add(root.getRowCount());
-        List<ReferenceManager> owners = new ArrayList<>();
-        root.getFieldVectors().forEach(vector -> describe(vector, words, owners));
-        owners.forEach(ReferenceManager::retain);
-        AtomicBoolean isLent = new AtomicBoolean(true);
-        isLastBatchLent = isLent;
-        return new Tables.Batch(words.build().toArray(), () -> {
-            owners.forEach(ReferenceManager::release);
-            isLent.set(false);
-        });
-    }
-
     /** A reader that refills its buffers would overwrite a batch that Python still has. So it is given copies. */
     private boolean loadNextBatch() throws IOException {
-        if (!mayReuseBuffers || !isLastBatchLent.get()) {
+        if (!mayReuseBuffers || lastBatch.owners == null) {
             return reader.loadNextBatch();
         }
         List<ArrowBuf> copies = new ArrayList<>();

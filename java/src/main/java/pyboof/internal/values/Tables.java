@@ -10,13 +10,13 @@ public interface Tables {
     String ROOT = "org.apache.arrow.vector.VectorSchemaRoot";
     String READER = "org.apache.arrow.vector.ipc.ArrowReader";
 
-    /**
-     * Where one batch lies. pyboof/_values/tables.py explains the words.
-     *
-     * @param words its layout
-     * @param release lets go of its memory
-     */
-    record Batch(long[] words, Runnable release) {
+    /** Python takes this before there is memory in it, so that no exception can come between the loan and its owner. */
+    interface Loan {
+        /** Takes a root's batch, or a reader's next, and gives the words for buffers.py. Null at a reader's end. */
+        long[] fill() throws IOException;
+
+        /** Lets go of the memory, if there is any. */
+        void release();
     }
 
     /** One of Java's tables, on its way to the Python in this process. */
@@ -24,8 +24,7 @@ public interface Tables {
         /** As an IPC message. */
         byte[] schema();
 
-        /** A root's batch, or a reader's next, which is null at its end. */
-        Batch next() throws IOException;
+        Loan newLoan();
 
         boolean isStream();
 
