@@ -293,9 +293,19 @@ def test_a_boolean_in_a_frame_does_not_become_a_number(tmp_path, nest, items):
         pb.save(tmp_path / "bent.arrow", pd.DataFrame({"c": list(map(nest, items))}))
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [[[2], np.array([True])], [{b"k": date(2020, 1, 1)}, {b"k": datetime(2020, 1, 1, 5)}]],
+)
+def test_arrays_of_booleans_and_keys_of_bytes_hide_no_change(tmp_path, cells):
+    with pytest.raises(ValueError, match="would be saved as"):
+        pb.save(tmp_path / "bent.arrow", pd.DataFrame({"c": cells}))
+
+
+@pytest.mark.parametrize("values", [[4.0, 2.0], [{"a": 1}, {"a": 2}]])
 @pytest.mark.parametrize("index", [pd.Index([7, 9], name="id"), ["Oslo", "Rome"]])
-def test_a_series_warns_that_its_index_is_not_saved(tmp_path, index):
-    series = pd.Series([4.0, 2.0], index)
+def test_a_series_warns_that_its_index_is_not_saved(tmp_path, index, values):
+    series = pd.Series(values, index)
     with pytest.warns(UserWarning, match="to_frame"):
         pb.save(tmp_path / "sums.arrow", series)
     with warnings.catch_warnings(action="error"):

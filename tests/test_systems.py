@@ -189,6 +189,18 @@ def test_a_thread_leaves_the_jvm_after_all_that_it_holds_and_without_the_gil():
             seen[0].join()
         lang.System.gc()
         assert [each.get() for each in held] == [None] * 20
+
+        class Copying:
+            def __del__(self):
+                held.append(contextvars.copy_context())
+
+        main = lang.Thread.currentThread()
+        (brief := threading.Thread(target=lambda: setattr(own, "item", Copying()))).start()
+        brief.join()
+        while len(held) == 20:
+            time.sleep(0.01)
+        held.clear()
+        assert main.isAlive()
         """,
         timeout=30,
     )

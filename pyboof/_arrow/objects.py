@@ -68,8 +68,9 @@ def _levels(values: Iterable[Any], kind: Any) -> Iterator[tuple[Iterable[Any], A
 
 
 def _holds_objects(item: Any) -> bool:
-    is_array_of_objects = isinstance(item, np.ndarray) and item.dtype == object
-    return is_array_of_objects or isinstance(item, list | tuple | set | ValuesView)
+    if isinstance(item, np.ndarray):
+        return item.dtype.kind in "Ob"  # Booleans may be bent too.
+    return isinstance(item, list | tuple | set | ValuesView)
 
 
 def _compare(given: Any, kept: Any) -> None:
@@ -78,7 +79,7 @@ def _compare(given: Any, kept: Any) -> None:
             _compare(*pair)
     elif isinstance(kept, dict):
         for name, item in given.items():
-            _compare(item, kept.get(name))
+            _compare(item, kept.get(name.decode() if isinstance(name, bytes) else name))
     elif isinstance(kept, bytes) and isinstance(given, str):
         raise ValueError(
             f"{given!r:.80} would be saved as bytes, since its list holds bytes too. "

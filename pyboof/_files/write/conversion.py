@@ -36,6 +36,12 @@ def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
     """
     if isinstance(data, Mapping):
         return iter([named_columns(data)]), True
+    if frames.has_labels(data):
+        warnings.warn(
+            "a Series is saved without its index. To keep that, save its to_frame() as .arrow or "
+            ".parquet.",
+            stacklevel=3,
+        )
     if isinstance(data, pa.Table) and any(column.num_chunks > 1 for column in data.columns):
         storable = pa.schema(
             [_storable(field, True) for field in data.schema], data.schema.metadata
@@ -57,11 +63,6 @@ def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
         warnings.warn(
             "a list of data frames is stacked into one tensor, without its columns' names and "
             "types. To write their rows one after another, pass iter(frames).",
-            stacklevel=3,
-        )
-    if frames.has_labels(data):
-        warnings.warn(
-            "a Series is saved as a tensor, without its index. To keep that, pass its to_frame().",
             stacklevel=3,
         )
     return iter([{LONE_NAME: tensor(data)}]), True

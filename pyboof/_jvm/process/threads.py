@@ -6,6 +6,7 @@ thread needs, while the detach waits for any Java thread that is starting one: a
 
 import contextvars
 import ctypes
+import sys
 import threading
 
 from pyboof._jvm import jpype_internals
@@ -13,8 +14,12 @@ from pyboof._jvm.native import _native
 
 
 class _Detach:
+    def __init__(self) -> None:
+        self._thread = threading.get_native_id()
+
     def __del__(self) -> None:
-        if _native.detach_thread():
+        # A finalizer may have given a copy of the context to another thread.
+        if threading.get_native_id() == self._thread and _native.detach_thread():
             jpype_internals.forget_thread()
 
 
@@ -32,8 +37,9 @@ def detach_as_they_end() -> None:
     last_step = threading.Thread._delete  # type: ignore[attr-defined]
 
     def end(thread: threading.Thread) -> None:
-        # With gevent, a Thread is a task of the main thread, which goes on.
-        if threading.get_native_id() != threading.main_thread().native_id:
+        # With gevent, a Thread is a task of some real thread, which goes on.
+        current_task = getattr(sys.modules.get("greenlet"), "getcurrent", None)
+        if current_task is None or current_task().parent is None:
             _detach_after_all_else()
         last_step(thread)
 

@@ -43,7 +43,7 @@ final class Misfit extends RuntimeException {
 
     private String fix() {
         if ("NaN".equals(found)) {
-            return "return None for a missing value";
+            return "return None for a missing value and ask for a type that can be null";
         }
         return "convert it in Python, as with "
                 + (found.startsWith("a Python MultiIndex") ? "to_frame(index=False)" : "to_dict() or to_numpy()");

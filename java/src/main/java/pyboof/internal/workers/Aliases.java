@@ -66,7 +66,7 @@ final class Aliases {
 
     private static IllegalArgumentException refusal(Elements tensor, String other) {
         return new IllegalArgumentException("an ArrowTensor of shape " + Arrays.toString(tensor.layout().shape())
-                + " lies in the same memory as " + other + " of this call, but neither is a view of the other. A "
-                + "worker would get separate copies. Wrap the memory once and pass views of that, or pass a copy.");
+                + " may overlap " + other + " of this call, but neither is a view of the other. A worker would get "
+                + "separate copies. Wrap the memory once and pass views of that, or pass a copy.");
     }
 }
