@@ -119,6 +119,19 @@ def test_each_librarys_result_is_a_reader(make):
         assert (rows, reader.loadNextBatch()) == ("city\ttotal\nparis\t1.5\nrome\t2.5\n", False)
 
 
+def test_a_duckdb_result_is_whole_or_fails_after_another_query():
+    connection, rows = duckdb.connect(), 0
+    with reader_on(connection.sql("select * from range(1000001)")) as reader:
+        try:
+            while reader.loadNextBatch():
+                rows += reader.getVectorSchemaRoot().getRowCount()
+                connection.sql("select 1").fetchall()
+        except duckdb.Error:
+            assert not duckdb.__version__.startswith("1.")
+        else:
+            assert rows == 1000001
+
+
 def test_a_reader_streams_shares_and_frees_everything():
     made = []
 

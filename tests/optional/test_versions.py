@@ -21,7 +21,7 @@ OF_THE_INTERPRETER = "java_calls_python jvm_arrays sharing systems tensor"
 @pytest.mark.parametrize(
     ("release", "pins", "names", "chosen"),
     [
-        ("3.11", LOWEST, OF_THE_LIBRARIES, ""),
+        ("3.11", [*LOWEST, "duckdb<2"], OF_THE_LIBRARIES, ""),
         ("3.13.0", NEEDED, "java_calls_python", "timeout"),  # Later ones mend sys.monitoring.
         ("3.14", NEEDED, OF_THE_INTERPRETER, ""),
     ],

@@ -1,9 +1,21 @@
 package pyboof.internal.values;
 
+import java.util.Map;
+
 /** A part of a result that cannot have its declared type. It learns its place on its way out. */
 final class Misfit extends RuntimeException {
     private static final long serialVersionUID = 1L;
     private static final int SHOWN_CHARACTERS = 60;
+    private static final String PYTHON = "a Python ";
+    /** The usual ways to make plain data of Python's classes. */
+    private static final Map<String, String> CONVERSIONS = Map.of(
+            "DataFrame", "to_dict() or to_numpy()",
+            "Series", "to_dict() or to_numpy()",
+            "MultiIndex", "to_frame(index=False)",
+            "coroutine", "asyncio.run()",
+            "generator", "list()",
+            "csr_matrix", "toarray()",
+            "csr_array", "toarray()");
 
     private final String found;
     private final String wanted;
@@ -45,7 +57,7 @@ final class Misfit extends RuntimeException {
         if ("NaN".equals(found)) {
             return "return None for a missing value and ask for a type that can be null";
         }
-        return "convert it in Python, as with "
-                + (found.startsWith("a Python MultiIndex") ? "to_frame(index=False)" : "to_dict() or to_numpy()");
+        String kind = found.startsWith(PYTHON) ? found.substring(PYTHON.length()).split(" ")[0] : "";
+        return "convert it in Python" + (CONVERSIONS.containsKey(kind) ? ", as with " + CONVERSIONS.get(kind) : "");
     }
 }
