@@ -90,6 +90,20 @@ def test_ctrl_c_after_the_handler_was_restored_and_in_a_child():
     assert run_script(source, timeout=60).stderr == ""
 
 
+def test_ctrl_c_among_short_waits_interrupts_no_later_one(repeats):
+    source = f"""{CTRL_C}
+        pb.start_jvm()
+        thread = java("java.lang.Thread")
+        for _ in range(int(sys.argv[1])):
+            with pytest.raises(KeyboardInterrupt):
+                press_ctrl_c(0.01)
+                while True:
+                    thread.sleep(1)
+            thread.sleep(5)
+    """
+    assert run_script(source, 20 + repeats(500), timeout=100).stderr == ""
+
+
 def test_ctrl_c_ends_an_exit_that_waits_for_a_java_thread():
     source = """
         import atexit, signal

@@ -22,15 +22,15 @@ static void deliver(void) {
     JNIEnv *env;
     bool is_attached =
         !is_closed() && (*java_vm)->AttachCurrentThreadAsDaemon(java_vm, (void **)&env, NULL) == JNI_OK;
-    /* Asked first: once Python has the signal, its handling of it may begin a new wait. */
-    bool waits_in_java = is_attached && (*env)->CallBooleanMethod(env, interrupter, is_waiting);
+    /* Under the GIL, or Python might handle the signal and begin a new wait, which would get the interrupt. */
+    PyGILState_STATE gil;
+    bool waits_in_java = is_attached && (*env)->CallBooleanMethod(env, interrupter, is_waiting) && enter_python(&gil);
     /* Python's flag must be set before the wait ends, for JPype to raise that in place of Java's exception. */
     pass_ctrl_c_on(waits_in_java);
     if (waits_in_java) {
         (*env)->CallVoidMethod(env, interrupter, interrupt);
-        if (!is_closed()) {
-            Py_AddPendingCall(forget_interrupt, NULL);
-        }
+        Py_AddPendingCall(forget_interrupt, NULL);
+        PyGILState_Release(gil);
     }
     if (is_attached) {
         (*env)->ExceptionClear(env);
