@@ -311,6 +311,10 @@ public final class Workers extends Expect {
             same(100_000L, call("run", "a[0]['x'].sum().as_py()", reader.getVectorSchemaRoot()));
             same(300_000L, call("run", "a[0].read_all().num_rows", reader));
         }
+        Python limited = module.attribute("run").timeout(Duration.ofMillis(50));
+        try (ArrowReader endless = module.attribute("batches").callAs(ArrowReader.class, Long.MAX_VALUE, 1)) {
+            failsWith("TimeoutError", () -> limited.call("0", endless), "still reading");
+        }
         same(0L, files("table"));
     }
 

@@ -5,7 +5,8 @@ import java.util.concurrent.locks.ReentrantLock;
 
 /** Has the loads of one stream take turns with its end. After a failure all fail, so that none seems to be the end. */
 final class Loads {
-    private final ReentrantLock lock = new ReentrantLock();
+    /** Fair, or a loop of loads could keep a close waiting. */
+    private final ReentrantLock lock = new ReentrantLock(true);
     private Throwable failure;
 
     interface Step<T> {

@@ -48,7 +48,11 @@ final class Call {
     Object run() {
         pool.lineup.requireOpen();
         try (Arguments arguments = new Arguments(pool.shared, callee.home, request)) {
-            arguments.writeTables();
+            arguments.writeTables(() -> {
+                if (nanosLeft() <= 0) {
+                    throw Failures.timeout(limitNanos, "Java was still reading a table for it.");
+                }
+            });
             for (int attempt = 0;; attempt++) {
                 Worker worker = pool.lineup.take(arguments.home, nanosLeft());
                 if (worker == null) {
