@@ -62,6 +62,16 @@ def test_a_tensor_is_passed_straight_and_its_rank_chooses_the_overload():
         scratch.to_java("GrayF32").reshape(9, 9)
 
 
+def test_a_picture_that_is_taken_for_a_planar_warns():
+    blur = java("boofcv.alg.filter.blur.BlurImageOps").mean
+    red = pb.tensor(np.tile(np.uint8([255, 0, 0]), (8, 6, 1)), backend="jvm")
+    with pytest.warns(UserWarning, match="Planar of 8 bands"):
+        blur(red, red.copy(), 1, None, None)
+    bands = red.transpose(2, 0, 1).copy()
+    blur(bands, out := pb.zeros(bands.shape, "uint8", backend="jvm"), 1, None, None)
+    assert out[:, 4, 3].tolist() == [255, 0, 0]
+
+
 def test_planar():
     tensor = pb.tensor(counting((3, 2, 4)), backend="jvm")
     planar = tensor.to_java("Planar")

@@ -4,11 +4,13 @@ import os
 import zipfile
 
 import java_build
+import jpype
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from PIL import Image
 from support import java as java_class
 from support import run
 from test_plain_java import OWN, classpath, java
@@ -117,3 +119,12 @@ def test_logs_reach_java_until_python_has_a_handler(tmp_path):
         '  warnings.warn("third")',
         "own fourth",
     ]
+
+
+def test_an_image_and_a_memoryview_are_arrays():
+    image = Image.new("RGB", (2, 1), (10, 20, 30))
+    assert np.array(returned(image, jpype.JInt[:, :, :])).tolist() == [[[10, 20, 30]] * 2]
+    assert returned(image, java_class("java.util.List")).size() == 1
+    with pytest.raises(java_class("java.lang.ClassCastException"), match=r"shape \(1, 2, 3\)"):
+        returned(image, jpype.JDouble[:, :])
+    assert bytes(returned(memoryview(b"\x89PNG"), jpype.JByte[:])) == b"\x89PNG"

@@ -1,6 +1,7 @@
 """Lets a Tensor be passed straight to a parameter of one of BoofCV's or EJML's types."""
 
 import contextlib
+import warnings
 from typing import Any
 
 import jpype
@@ -13,6 +14,7 @@ _SUFFIXES = {
     **{"uint8": "U8", "int8": "S8", "uint16": "U16", "int16": "S16"},
     **{"int32": "S32", "int64": "S64", "float32": "F32", "float64": "F64"},
 }
+_USUAL_BANDS = 4  # At most, in a picture.
 # The suffixes of BoofCV's abstract classes, and the dtypes that each stands for.
 _FAMILIES = {
     "I8": ("uint8", "int8"),
@@ -57,6 +59,17 @@ def _accept(parameter: str, rank: int, classes: dict[str, str]) -> None:
     )
 
 
+def _as_planar(_: Any, given: Tensor) -> Any:
+    if given.shape[2] <= _USUAL_BANDS < given.shape[0]:
+        warnings.warn(
+            f"a tensor of shape {given.shape} is taken for a Planar of {given.shape[0]} bands. If "
+            "it is (height, width, bands), pass x.transpose(2, 0, 1).copy(). If not, pass "
+            'x.to_java("Planar").',
+            stacklevel=2,
+        )
+    return _as_one_object(given, f"{_IMAGES}Planar")
+
+
 def _refuse_to_guess(parameter: Any, tensor: Tensor) -> Any:
     interleaved = f"Interleaved{_SUFFIXES[tensor.dtype.name]}"
     raise TypeError(
@@ -76,8 +89,8 @@ def register() -> None:
         _accept(f"{_IMAGES}Image{stem}", rank, images)
         if rank == 2:
             _accept(f"{_IMAGES}ImageBase", rank, images)
-    _accept(f"{_IMAGES}Planar", 3, dict.fromkeys(_SUFFIXES, f"{_IMAGES}Planar"))
     of_bands = _Fitting("Tensor", (), {"rank": 3, "classes": _SUFFIXES})
+    jpype.JConversion(f"{_IMAGES}Planar", instanceof=of_bands)(_as_planar)
     for name in ("ImageBase", "ImageMultiBand"):
         jpype.JConversion(_IMAGES + name, instanceof=of_bands)(_refuse_to_guess)
     for letter, dtype in (("D", "float64"), ("F", "float32")):

@@ -83,6 +83,11 @@ def _has_numpy_dtype(value: Any) -> bool:
     return isinstance(getattr(value, "dtype", None), np.dtype)
 
 
+def _is_image(value: Any) -> bool:
+    """Pillow's offer Arrow data too, but that is flat and padded."""
+    return hasattr(type(value), "__array_interface__") and not hasattr(value, "dtype")
+
+
 def _items(value: Any) -> list[Any] | None:
     """None for what has no items, or might have no last one."""
     if isinstance(value, str | bytes | bytearray | type):
@@ -92,7 +97,7 @@ def _items(value: Any) -> list[Any] | None:
     if isinstance(value, Sequence | Set | ValuesView):
         return list(value)
     if not _has_numpy_dtype(value := frames.as_series(value)):
-        if tensors.is_arrow(value):
+        if tensors.is_arrow(value) and not _is_image(value):
             from pyboof._arrow import streams  # Slow to import.
 
             return streams.rows_of(value)
@@ -119,6 +124,8 @@ def _array(value: Any, java_type: str) -> Tagged:
         return _sequence(value, java_type)
     if isinstance(value, bytes | bytearray) and java_type == "byte[]":
         return AS_IT_IS, bytes(value)
+    if isinstance(value, memoryview) or _is_image(value):
+        value = np.asarray(value)
     if frames.is_frame(value):  # Its rows are records, and Java would complain of those.
         return tags.misfit(value)
     # NumPy would take an Arrow column's nulls for NaN, and its lists for objects.

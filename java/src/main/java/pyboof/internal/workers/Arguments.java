@@ -1,7 +1,6 @@
 package pyboof.internal.workers;
 
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.channels.WritableByteChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -103,39 +102,18 @@ final class Arguments implements AutoCloseable {
         copiedBytes += (copy.bytes() / ALIGNMENT + 1) * ALIGNMENT;
     }
 
-    /**
-     * This comes before the wait for a worker, since a reader may itself be a result that needs one. The check runs
-     * before each write, and may throw.
-     */
-    void writeTables(Runnable check) {
+    /** This comes before the wait for a worker, since a reader may itself be a result that needs one. */
+    void writeTables() {
         for (int i = 0; i < sides.length; i++) {
             if (sides[i] instanceof Encoder.Table table) {
                 Path file = shared.newPath("table");
                 tables.add(file);
-                try (WritableByteChannel out = new Checked(shared.create(file), check)) {
+                try (WritableByteChannel out = shared.create(file)) {
                     described.set(i, List.of("table", file.toString(), Tables.instance().write(table.table(), out)));
                 } catch (IOException error) {
                     throw SharedMemory.failure(error);
                 }
             }
-        }
-    }
-
-    private record Checked(WritableByteChannel out, Runnable check) implements WritableByteChannel {
-        @Override
-        public int write(ByteBuffer bytes) throws IOException {
-            check.run();
-            return out.write(bytes);
-        }
-
-        @Override
-        public boolean isOpen() {
-            return out.isOpen();
-        }
-
-        @Override
-        public void close() throws IOException {
-            out.close();
         }
     }
 
