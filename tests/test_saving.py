@@ -283,7 +283,6 @@ def test_no_object_is_bent_to_its_neighbours_type(tmp_path, container, nest, ite
         lambda x: x,
         lambda x: [x],
         lambda x: {"k": x},
-        lambda x: {b"k": x},
         lambda x: {0: x}.values(),
     ],
 )
@@ -295,7 +294,7 @@ def test_a_boolean_in_a_frame_does_not_become_a_number(tmp_path, nest, items):
 
 @pytest.mark.parametrize(
     "cells",
-    [[[2], np.array([True])], [{b"k": date(2020, 1, 1)}, {b"k": datetime(2020, 1, 1, 5)}]],
+    [[[2], np.array([True])], [{"k": 1}, {b"k": 2}]],
 )
 def test_arrays_of_booleans_and_keys_of_bytes_hide_no_change(tmp_path, cells):
     with pytest.raises(ValueError, match="would be saved as"):

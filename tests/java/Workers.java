@@ -26,6 +26,7 @@ import java.util.function.BooleanSupplier;
 import java.util.logging.Logger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import pyboof.ArrowTensor;
 import pyboof.ElementType;
@@ -312,9 +313,12 @@ public final class Workers extends Expect {
             same(300_000L, call("run", "a[0].read_all().num_rows", reader));
         }
         Python limited = module.attribute("run").timeout(Duration.ofMillis(50));
-        try (ArrowReader endless = module.attribute("batches").callAs(ArrowReader.class, Long.MAX_VALUE, 1)) {
+        BufferAllocator allocator;
+        try (ArrowReader endless = module.attribute("endless_categories").callAs(ArrowReader.class)) {
+            allocator = endless.getVectorSchemaRoot().getVector(0).getAllocator();
             failsWith("TimeoutError", () -> limited.call("0", endless), "still reading");
         }
+        same(0L, allocator.getAllocatedMemory());
         same(0L, files("table"));
     }
 

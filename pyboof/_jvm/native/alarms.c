@@ -57,7 +57,7 @@ static const char *const DELICATE[] = {
     "Condition.__enter__", "Condition.__exit__", "Condition._release_save", "Condition._acquire_restore",
     "Thread.start",        "Handle.__init__",    "Handle._run",             "socketpair",
     "socket.__init__",
-    "_descend", /* Our own, whose errors threads.c clears. */
+    "_pyboof_descend", /* In hooks.py, whose errors threads.c clears. */
 };
 static const char EVENT_LOOP[] = "BaseEventLoop.";
 /* Nearly every function of this one handles a lock that all imports need. */

@@ -38,8 +38,8 @@ def detach_as_they_end() -> None:
 
     def end(thread: threading.Thread) -> None:
         # With gevent, a Thread is a task of some real thread, which goes on.
-        current_task = getattr(sys.modules.get("greenlet"), "getcurrent", None)
-        if current_task is None or current_task().parent is None:
+        current_task = getattr(sys.modules.get("greenlet"), "getcurrent", lambda: None)
+        if getattr(current_task(), "parent", None) is None:
             _detach_after_all_else()
         last_step(thread)
 

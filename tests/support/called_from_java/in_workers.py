@@ -92,6 +92,11 @@ def add_and_sum(tensor, amount, pause):
     return np.asarray(tensor) * 2
 
 
+def endless_categories():
+    batch = pa.record_batch({"x": pa.array(["a", "b"]).dictionary_encode()})
+    return pa.RecordBatchReader.from_batches(batch.schema, iter(lambda: batch, None))
+
+
 def batches(count, rows):
     def each():
         for number in range(count):

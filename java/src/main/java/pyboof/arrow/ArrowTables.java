@@ -54,7 +54,7 @@ final class ArrowTables implements Tables {
     }
 
     @Override
-    public boolean write(Object table, WritableByteChannel out) throws IOException {
+    public boolean write(Object table, WritableByteChannel out, Runnable afterEachLoad) throws IOException {
         VectorSchemaRoot given = rootOf(table);
         ArrowReader reader = table instanceof ArrowReader stream ? stream : null;
         VectorSchemaRoot root = reader != null ? given : new VectorSchemaRoot(
@@ -63,9 +63,11 @@ final class ArrowTables implements Tables {
         try (ArrowStreamWriter writer = new ArrowStreamWriter(root, reader, out)) {
             List<Field> fields = fieldsOf(root);
             for (boolean isFirst = true; reader == null ? isFirst : reader.loadNextBatch(); isFirst = false) {
+                afterEachLoad.run();
                 requireFields(fields, root);
                 writer.writeBatch();
             }
+            afterEachLoad.run();
             writer.end();
         }
         return reader != null;

@@ -24,7 +24,8 @@ import org.apache.arrow.flatbuf.Schema;
  */
 final class IpcReader {
     static final byte[] MAGIC = "ARROW1".getBytes(StandardCharsets.US_ASCII);
-    static final String CONVERT = "Convert it in Python: pyboof.save(\"new.arrow\", pyboof.load(path)).";
+    static final String CONVERT = "Convert it in Python: pyboof.save(\"new.arrow\", pyboof.load(path)). "
+            + "If it has several columns, give load a list of them.";
     static final int ALIGNMENT = 8;
 
     private static final int WIDE_ALIGNMENT = 64;

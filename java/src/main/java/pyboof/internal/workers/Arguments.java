@@ -103,13 +103,14 @@ final class Arguments implements AutoCloseable {
     }
 
     /** This comes before the wait for a worker, since a reader may itself be a result that needs one. */
-    void writeTables() {
+    void writeTables(Runnable afterEachLoad) {
         for (int i = 0; i < sides.length; i++) {
             if (sides[i] instanceof Encoder.Table table) {
                 Path file = shared.newPath("table");
                 tables.add(file);
                 try (WritableByteChannel out = shared.create(file)) {
-                    described.set(i, List.of("table", file.toString(), Tables.instance().write(table.table(), out)));
+                    boolean isStream = Tables.instance().write(table.table(), out, afterEachLoad);
+                    described.set(i, List.of("table", file.toString(), isStream));
                 } catch (IOException error) {
                     throw SharedMemory.failure(error);
                 }
