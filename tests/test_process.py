@@ -106,9 +106,14 @@ def test_ctrl_c_among_short_waits_interrupts_no_later_one(repeats):
 
 def test_ctrl_c_ends_an_exit_that_waits_for_a_java_thread():
     source = """
-        import atexit, signal
-        atexit.register(os.kill, os.getpid(), signal.SIGINT)
+        import signal
+        def press_during_the_wait():  # Any sooner, it would end only one of the exit handlers.
+            main = threading.main_thread().ident
+            while sys._current_frames()[main].f_code.co_name != "_JTerminate":
+                time.sleep(0.01)
+            os.kill(os.getpid(), signal.SIGINT)
         pb.start_jvm()
+        threading.Thread(target=press_during_the_wait, daemon=True).start()
         java("java.util.concurrent.Executors").newFixedThreadPool(1).prestartCoreThread()
         print("said")
     """
