@@ -66,6 +66,7 @@ def passes(command, folder, **options):
         ("timeoutsLeaveLoggingUsable", 1),
         pytest.param("signalsAndForks", 1, marks=only_on_linux("/proc/self/fd")),
         pytest.param("startFailures", 1, marks=not_on_windows("runs no shell script as Python")),
+        pytest.param("aDeletedFolderIsNamed", 1, marks=not_on_windows("keeps a mapped file")),
         pytest.param("aForkKeepsItsArguments", 1, marks=needs_fork),
         pytest.param("aStuckFinalizerCostsOnlyItsWorker", 1, marks=pytest.mark.stress),
     ],

@@ -110,6 +110,9 @@ class Packer:
         self._undo.append(functools.partial(path.unlink, missing_ok=True))
         try:
             files.write(path, pieces)
+        except FileNotFoundError as error:
+            error.add_note("Something has deleted this pool's shared memory. Start a new pool.")
+            raise
         except OSError as error:
             raise NoRoom(size, self._folder, error) from None
         return number

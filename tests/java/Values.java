@@ -277,7 +277,8 @@ public final class Values extends Expect {
         failsWith("ValueError", () -> EVAL.callAs(List.class, "pd.DataFrame({'c': ['a', b'b']})"), "as bytes");
         failsWith("ValueError", () -> EVAL.callAs(List.class, "pd.DataFrame({'c': [{'a': 1}, {'b': 2}]})"), "keys");
         refused(ClassCastException.class, () -> EVAL.callAs(double[][].class, "pd.DataFrame([[1.0]])"), "DataFrame");
-        refused(ClassCastException.class, () -> EVAL.callAs(List.class, "pd.MultiIndex.from_arrays([[1]])"), "to_frame");
+        refused(ClassCastException.class, () -> EVAL.callAs(List.class, "pd.MultiIndex.from_arrays([[1]])"),
+                "to_frame");
         refused(ClassCastException.class, () -> EVAL.callAs(List.class, "(x for x in [])"), "with list()");
         refused(ClassCastException.class, () -> EVAL.callAs(String[].class, "['a', np.nan]"), "return None");
         refused(ClassCastException.class, () -> EVAL.callAs(String[].class, "'text'"), "\"text\"");

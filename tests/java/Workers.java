@@ -337,6 +337,12 @@ public final class Workers extends Expect {
         same(worker, call("pid"));
     }
 
+    static void aDeletedFolderIsNamed() {
+        call("run", "__import__('shutil').rmtree(next(Path('shm').iterdir()))");
+        refused(IllegalStateException.class, () -> call("run", "0", new float[5]), "has deleted");
+        failsWith("FileNotFoundError", () -> call("run", "np.ones(1 << 16)"), "has deleted");
+    }
+
     static void deaths() throws Exception {
         dies(() -> call("crash", "log"), "in crash");
         same("called", Files.readString(Path.of("log")));

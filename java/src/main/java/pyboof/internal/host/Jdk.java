@@ -3,11 +3,14 @@ package pyboof.internal.host;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.lang.reflect.Field;
 import java.nio.Buffer;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.jar.Attributes;
+import pyboof.internal.access.Private;
 import pyboof.internal.handoff.Native;
 
 /** Every use of a part of the JDK that has no public API. Each is tested on Java 17 and 25. */
@@ -136,5 +139,54 @@ public final class Jdk {
 
     private static MethodHandle hooksGetter() throws ReflectiveOperationException {
         return TRUSTED.findStaticGetter(Class.forName(HOOKS), "hooks", IdentityHashMap.class);
+    }
+
+    /** The addresses of direct buffers, to be compared. Unlike the rest, this needs no native code. */
+    public static final class Addresses {
+        private static final boolean HAS_SEGMENTS = Runtime.version().feature() >= 22;
+        /** False only on a Java before 22 that was started without this module. */
+        public static final boolean ARE_KNOWN =
+                HAS_SEGMENTS || ModuleLayer.boot().findModule("jdk.unsupported").isPresent();
+        private static final MethodHandle ADDRESS = ARE_KNOWN ? reader() : null;
+
+        private Addresses() {
+        }
+
+        private static MethodHandle reader() {
+            try {
+                MethodHandle reader = HAS_SEGMENTS ? throughSegment() : throughUnsafe();
+                return reader.asType(MethodType.methodType(long.class, ByteBuffer.class));
+            } catch (ReflectiveOperationException error) {
+                throw new LinkageError(error.toString(), error);
+            }
+        }
+
+        private static MethodHandle throughSegment() throws ReflectiveOperationException {
+            Class<?> segment = Class.forName("java.lang.foreign.MemorySegment");
+            MethodHandles.Lookup lookup = MethodHandles.publicLookup();
+            return MethodHandles.filterReturnValue(lookup.unreflect(segment.getMethod("ofBuffer", Buffer.class)),
+                    lookup.unreflect(segment.getMethod("address")));
+        }
+
+        private static MethodHandle throughUnsafe() throws ReflectiveOperationException {
+            Class<?> type = Class.forName("sun.misc.Unsafe");
+            Field instance = type.getDeclaredField("theUnsafe");
+            instance.setAccessible(true);
+            Object unsafe = instance.get(null);
+            Object offset = type.getMethod("objectFieldOffset", Field.class)
+                    .invoke(unsafe, Buffer.class.getDeclaredField("address"));
+            MethodHandle getLong = MethodHandles.publicLookup()
+                    .unreflect(type.getMethod("getLong", Object.class, long.class));
+            return MethodHandles.insertArguments(getLong.bindTo(unsafe), 1, offset);
+        }
+
+        /** Where a buffer whose position is 0 begins. */
+        public static long of(ByteBuffer direct) {
+            try {
+                return (long) ADDRESS.invokeExact(direct);
+            } catch (Throwable thrown) {
+                throw Private.unchecked(thrown);
+            }
+        }
     }
 }

@@ -6,7 +6,7 @@ import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
-import pyboof.internal.memory.Addresses;
+import pyboof.internal.host.Jdk.Addresses;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.memory.Overlaps;
 
@@ -58,7 +58,7 @@ final class Aliases {
         long end = at + tensor.layout().extent() * tensor.type().byteSize();
         while (at < end) {
             long length = Math.min(end - at, memory.available(at));
-            long address = Addresses.of(memory, at);
+            long address = Addresses.of(memory.slice(at, 0));
             ranges.add(Overlaps.of(Addresses.class, address, address + length, place));
             at += length;
         }

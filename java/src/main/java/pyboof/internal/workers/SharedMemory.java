@@ -8,6 +8,7 @@ import java.nio.channels.ClosedByInterruptException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.WritableByteChannel;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
@@ -65,7 +66,7 @@ final class SharedMemory {
             }
         } catch (IOException error) {
             delete(file);
-            throw failure(error);
+            throw failureOfFile(error);
         } catch (RuntimeException error) {
             delete(file);
             throw error;
@@ -125,6 +126,14 @@ final class SharedMemory {
                 + ". Enlarge it, as with docker run --shm-size, or name another folder with -Dpyboof.shm.", cause);
     }
 
+    private static RuntimeException failureOfFile(IOException error) {
+        if (error instanceof NoSuchFileException) {
+            return new IllegalStateException("something has deleted this pool's shared memory, such as systemd's "
+                    + "RemoveIPC: " + error.getMessage() + ". Close the pool, and start a new one.", error);
+        }
+        return failure(error);
+    }
+
     static RuntimeException failure(IOException error) {
         return error instanceof ClosedByInterruptException ? Stopper.interrupted("") : new UncheckedIOException(error);
     }
@@ -149,7 +158,7 @@ final class SharedMemory {
             windows.forEach(claim::heldBy);
             return memory;
         } catch (IOException error) {
-            throw failure(error);
+            throw failureOfFile(error);
         }
     }
 
