@@ -46,9 +46,10 @@ def _has_booleans_as_numbers(values: Iterable[Any], kind: Any) -> bool:
 
 def _has_keys_of_bytes(values: Iterable[Any], kind: Any) -> bool:
     return "struct<" in str(kind) and any(
-        bytes in set(map(type, chain.from_iterable(i for i in level if isinstance(i, dict))))
+        issubclass(key_type, bytes)
         for level, inner in _levels(values, kind)
         if pa.types.is_struct(inner)
+        for key_type in set(map(type, chain.from_iterable(i for i in level if isinstance(i, dict))))
     )
 
 

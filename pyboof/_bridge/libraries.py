@@ -63,8 +63,8 @@ def _as_planar(_: Any, given: Tensor) -> Any:
     if given.shape[2] <= _USUAL_BANDS < given.shape[0]:
         warnings.warn(
             f"a tensor of shape {given.shape} is taken for a Planar of {given.shape[0]} bands. If "
-            "it is (height, width, bands), pass x.transpose(2, 0, 1).copy(). If not, pass "
-            'x.to_java("Planar").',
+            "it is (height, width, bands), pass y = x.transpose(2, 0, 1).copy(), and read any "
+            'output from y. If not, pass x.to_java("Planar").',
             stacklevel=2,
         )
     return _as_one_object(given, f"{_IMAGES}Planar")

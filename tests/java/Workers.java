@@ -317,6 +317,14 @@ public final class Workers extends Expect {
         try (ArrowReader endless = module.attribute("endless_categories").callAs(ArrowReader.class)) {
             allocator = endless.getVectorSchemaRoot().getVector(0).getAllocator();
             failsWith("TimeoutError", () -> limited.call("0", endless), "still reading");
+            Thread caller = Thread.currentThread();
+            THREADS.submit(() -> {
+                long before = endless.bytesRead();
+                await(() -> files("table") > 0 && endless.bytesRead() > before + 10_000);
+                caller.interrupt();
+            });
+            failsWith("KeyboardInterrupt", () -> call("run", "0", endless));
+            same(true, Thread.interrupted());
         }
         same(0L, allocator.getAllocatedMemory());
         same(0L, files("table"));

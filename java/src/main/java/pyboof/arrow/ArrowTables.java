@@ -60,7 +60,7 @@ final class ArrowTables implements Tables {
         VectorSchemaRoot root = reader != null ? given : new VectorSchemaRoot(
                 new Schema(fieldsOf(given), given.getSchema().getCustomMetadata()), given.getFieldVectors(),
                 given.getRowCount());
-        try (ArrowStreamWriter writer = new ArrowStreamWriter(root, reader, out)) {
+        try (Writer writer = new Writer(root, reader, out)) {
             List<Field> fields = fieldsOf(root);
             for (boolean isFirst = true; reader == null ? isFirst : reader.loadNextBatch(); isFirst = false) {
                 afterEachLoad.run();
@@ -68,9 +68,24 @@ final class ArrowTables implements Tables {
                 writer.writeBatch();
             }
             afterEachLoad.run();
-            writer.end();
+            writer.finish();
         }
         return reader != null;
+    }
+
+    /** Arrow's own writes the end as it closes, and if that fails, never frees its copies of the dictionaries. */
+    private static final class Writer extends ArrowStreamWriter {
+        Writer(VectorSchemaRoot root, ArrowReader dictionaries, WritableByteChannel out) {
+            super(root, dictionaries, out);
+        }
+
+        @Override
+        public void end() {
+        }
+
+        void finish() throws IOException {
+            super.end();
+        }
     }
 
     static void requireFields(List<Field> declared, VectorSchemaRoot root) throws IOException {

@@ -74,8 +74,13 @@ final class SharedMemory {
     }
 
     /** A new file, whose writes make room for themselves if they must. */
-    WritableByteChannel create(Path file) throws IOException {
-        FileChannel out = FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+    WritableByteChannel create(Path file) {
+        FileChannel out;
+        try {
+            out = FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+        } catch (IOException error) {
+            throw failureOfFile(error);
+        }
         return new WritableByteChannel() {
             @Override
             public int write(ByteBuffer bytes) throws IOException {
