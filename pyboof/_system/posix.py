@@ -13,6 +13,7 @@ __all__ = [
     "TRIAL_PROGRAM",
     "javas_home_folder",
     "limit_on_memory",
+    "map_privately",
     "path_of_open",
     "prepare_as_guest",
     "release_pages",
@@ -23,6 +24,7 @@ __all__ = [
 TRIAL_PROGRAM = "pyboof-trial"
 CREATION_FLAGS = 0
 """For a process that nobody is to see."""
+_MAP_FIXED = 0x10
 
 
 def physical_bytes() -> int:
@@ -38,6 +40,17 @@ def limit_on_memory() -> float:
 def release_pages(address: int, size: int) -> None:
     """Takes a mapped file's pages out of this process. They come back if they are used."""
     ctypes.CDLL(None).madvise(ctypes.c_void_p(address), ctypes.c_size_t(size), mmap.MADV_DONTNEED)
+
+
+def map_privately(path: str, address: int, size: int) -> None:
+    """Puts a mapping whose writes do not reach the file in the place of a shared one of it."""
+    remap = ctypes.CDLL(None, use_errno=True).mmap
+    remap.restype = ctypes.c_void_p
+    remap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_int64)
+    access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED
+    with open(path, "rb") as file:
+        if remap(address, size, access, flags, file.fileno(), 0) != address:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), path)
 
 
 def path_of_open(descriptor: int, path: str) -> str:

@@ -43,6 +43,10 @@ def release_pages(address: int, size: int) -> None:
     _kernel.VirtualUnlock(ctypes.c_void_p(address), ctypes.c_size_t(size))
 
 
+def map_privately(path: str, address: int, size: int) -> None:
+    """Only a forked child would notice, and there is no fork."""
+
+
 def path_of_open(descriptor: int, path: str) -> str:
     return path  # No file can take the place of one that is open.
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyboof._core.dtypes import DTYPES, Array
 from pyboof._core.memory import address_of, view_at
 from pyboof._stores.arrow import ArrowStore
+from pyboof._system import system
 from pyboof._tensor import wrap
 from pyboof._worker import files, objects
 
@@ -33,12 +34,12 @@ class Copies:
             _scratch.clear()
             _scratch[path] = files.mapped(path)
         self.parts: list[Array] = []
-        self.is_inherited = False
-        """Whether a forked child may have views of them."""
+        self._path, self._used = path, _scratch[path][: sum(ranges[-1])]
+        self._is_private = False
         self._small: list[tuple[Array, Array]] = []
         self._large: list[weakref.ref[Array]] = []
         for start, size in ranges:
-            part = _scratch[path][start : start + size]
+            part = self._used[start : start + size]
             if size < _SMALL_BYTES:
                 self._small.append((part, own := part.copy()))
             else:
@@ -46,14 +47,23 @@ class Copies:
                 self._large.append(weakref.ref(own))
             self.parts.append(own)
 
+    def make_private(self) -> None:
+        """From now on a forked child writes to pages of its own, as it would in any other array."""
+        if self._large and not self._is_private:
+            self._is_private = True
+            _scratch.clear()
+            system.map_privately(self._path, address_of(self._used), self._used.size)
+
     def end(self) -> bool:
-        """Leaves Python's changes in the file. True if Python has kept a view of it."""
+        """Leaves Python's changes in the file. True if a view of it may still be in use."""
         for part, own in self._small:
             part[:] = own
         self.parts.clear()
-        if is_kept := any(self.is_inherited or part() is not None for part in self._large):
-            _scratch.clear()
-        return is_kept
+        if self._is_private:
+            files.mapped(self._path)[: self._used.size] = self._used
+        elif any(part() is not None for part in self._large):
+            self.make_private()
+        return self._is_private
 
 
 def _tensor(copies: Copies | None, source: int | str, *layout: Any) -> Any:

@@ -431,6 +431,11 @@ public final class Workers extends Expect {
         values[0] = 99;
         call("run", "0", values);
         same(7.0, child.call());
+        values[values.length - 1] = 1;
+        same(List.of(2L, 4L), call("doubled_in_children", (Object) values));
+        same(3.0, values[values.length - 1]);
+        call("run", "kept.append(a[0])", values);
+        same(List.of(6L, 8L), call("doubled_in_children"));
     }
 
     static void aStuckFinalizerCostsOnlyItsWorker() {

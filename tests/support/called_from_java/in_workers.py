@@ -60,6 +60,19 @@ def fork_and_die():
     os._exit(3)
 
 
+def doubled_in_children(values=None):
+    """Each child starts from the parent's values, which then rise by one."""
+    kept.extend([] if values is None else [values])
+    statuses = []
+    for _ in range(2):
+        if (child := os.fork()) == 0:
+            kept[-1] *= 2
+            os._exit(int(kept[-1][-1]))
+        statuses.append(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        kept[-1] += 1
+    return statuses
+
+
 def start_child():
     return subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"]).pid
 

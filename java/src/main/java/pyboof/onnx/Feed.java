@@ -38,7 +38,7 @@ final class Feed implements AutoCloseable {
             add(port, tensor);
         } else {
             throw new IllegalArgumentException((value == null ? "null" : "a " + value.getClass().getTypeName())
-                    + " has no elements to read. Pass an ArrowTensor or one of DeepBoof's tensors.");
+                    + " is no tensor that can be read. Pass an ArrowTensor or one of DeepBoof's tensors.");
         }
     }
 

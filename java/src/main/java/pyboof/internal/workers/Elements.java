@@ -41,7 +41,7 @@ record Elements(Object owner, ElementType type, Layout layout, boolean readOnly,
         }
         throw new IllegalArgumentException((original instanceof Lambda ? "a Java function" : "a "
                 + original.getClass().getName()) + " cannot go to a worker, which has no Java. Pass plain data, such "
-                + "as a record, a List or an Instant, or a tensor or a table.");
+                + "as a record, a List or an Instant, or a tensor, a primitive array or a table.");
     }
 
     /** Describes them to a worker. The source is the path of an allocation, or the number of a copy. */
