@@ -294,7 +294,12 @@ def test_a_boolean_in_a_frame_does_not_become_a_number(tmp_path, nest, items):
 
 @pytest.mark.parametrize(
     "cells",
-    [[[2], np.array([True])], [{"k": 1}, {np.bytes_(b"k"): 2}]],
+    [
+        [[2], np.array([True])],
+        [{"k": 1}, {np.bytes_(b"k"): 2}],
+        [{b"k": 1.5}, {b"k": True}],
+        [{b"k": date(2020, 1, 1)}, {b"k": datetime(2020, 1, 1, 5)}],
+    ],
 )
 def test_arrays_of_booleans_and_keys_of_bytes_hide_no_change(tmp_path, cells):
     with pytest.raises(ValueError, match="would be saved as"):

@@ -18,8 +18,8 @@ def require_unchanged(values: Iterable[Any], column: Any) -> None:
     """Times are cut down to the first one's type, numbers become times, text becomes bytes, and
     booleans become numbers."""
     leaves = kinds.leaves(column.type)
-    if _has_keys_of_bytes(values, column.type):
-        raise ValueError("a key of bytes would be saved as text, or be lost. Decode the keys.")
+    if _has_two_kinds_of_key(values, column.type):
+        raise ValueError("some values would be saved as nulls. Decode the keys that are bytes.")
     if any(map(_is_number, leaves)) and _has_booleans_as_numbers(values, column.type):
         raise ValueError(
             "a boolean would be saved as a number, since its list holds numbers too. Give it a "
@@ -44,13 +44,14 @@ def _has_booleans_as_numbers(values: Iterable[Any], kind: Any) -> bool:
     )
 
 
-def _has_keys_of_bytes(values: Iterable[Any], kind: Any) -> bool:
-    return "struct<" in str(kind) and any(
-        issubclass(key_type, bytes)
-        for level, inner in _levels(values, kind)
-        if pa.types.is_struct(inner)
-        for key_type in set(map(type, chain.from_iterable(i for i in level if isinstance(i, dict))))
-    )
+def _has_two_kinds_of_key(values: Iterable[Any], kind: Any) -> bool:
+    """pyarrow looks for every key as text, or for every key as bytes."""
+    for level, inner in _levels(values, kind) if "struct<" in str(kind) else ():
+        records = (item for item in level if isinstance(item, dict))
+        keys = chain.from_iterable(records) if pa.types.is_struct(inner) else ()
+        if len({issubclass(each, bytes) for each in set(map(type, keys))}) > 1:
+            return True
+    return False
 
 
 def have_same_keys(values: Iterable[Any], kind: Any) -> bool:
@@ -70,7 +71,8 @@ def _levels(values: Iterable[Any], kind: Any) -> Iterator[tuple[Iterable[Any], A
     if pa.types.is_struct(kind):
         records = [item for item in values if isinstance(item, dict)]
         for field in kind:
-            yield from _levels([item.get(field.name) for item in records], field.type)
+            name, raw = field.name, field.name.encode()
+            yield from _levels([item.get(name, item.get(raw)) for item in records], field.type)
     elif pa.types.is_list(kind) and not pa.types.is_boolean(kind.value_type):
         yield from _levels(
             list(chain.from_iterable(filter(_holds_objects, values))), kind.value_type
@@ -89,7 +91,7 @@ def _compare(given: Any, kept: Any) -> None:
             _compare(*pair)
     elif isinstance(kept, dict):
         for name, item in given.items():
-            _compare(item, kept.get(name))
+            _compare(item, kept.get(name.decode() if isinstance(name, bytes) else name))
     elif isinstance(kept, bytes) and isinstance(given, str):
         raise ValueError(
             f"{given!r:.80} would be saved as bytes, since its list holds bytes too. "
