@@ -78,7 +78,7 @@ class Exporter(_native.Buffer):
         array = self._anchor = self._store.array
         return dict(array.__array_interface__)
 
-    def __buffer__(self, flags: int) -> memoryview:
+    def _memoryview(self, flags: int) -> memoryview:
         if jpype_internals.is_copying_to_an_array(self, flags, sys._getframe().f_back):
             warnings.warn(
                 "this tensor is copied into a new Java array, so it will not see Java's writes. "

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import types
 
 from support import PYBOOF, ROOT, java, run
 
@@ -32,6 +33,7 @@ def python_api():
                 for key, member in vars(owner).items() if "pyboof" in owner.__module__ else ():
                     member = getattr(member, "__func__", member)
                     is_function = inspect.isfunction(member) and "pyboof" in member.__module__
+                    is_function |= isinstance(member, types.MethodDescriptorType)
                     if is_function and not re.match("_[a-z]", key):
                         yield f"{path}.{key}{signature(member)}"
                     elif isinstance(member, property):

@@ -11,8 +11,8 @@ from pyboof._stores.heap import HeapStore
 from pyboof._tensor import JVM_KINDS, wrap
 
 
-def _pyboof_descend(levels: int) -> int:
-    return levels and _pyboof_descend(levels - 1)
+def _descend(levels: int) -> int:
+    return levels and _descend(levels - 1)
 
 
 def set_at_import() -> None:
@@ -53,6 +53,6 @@ def set_at_jvm_start() -> None:
         to_exception=failures.to_exception,
         make_room=heap.make_room,
         report_memory=usage.report,
-        descend=_pyboof_descend,
+        descend=_descend,
         watch=alarms.watch,
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import os
 import shutil
 import stat
@@ -11,9 +12,8 @@ from typing import BinaryIO
 
 from pyboof._system import system
 
-
-def _open_privately(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
+# No Python code, in which Ctrl-C could lose the descriptor.
+_open_privately = functools.partial(os.open, mode=0o600)
 
 
 def _is_replacing(path: str, target: str) -> bool:

@@ -121,7 +121,8 @@ def send_region(array: Array, method: Any, argument: Any, /) -> Any:
     """
 
 class Buffer:
-    """Offers a subclass's `__buffer__` through the buffer protocol, as Python does from 3.12."""
+    """Offers a subclass's `_memoryview` through the buffer protocol."""
+    def __buffer__(self, flags: int) -> memoryview: ...
 
 def new_handle(python_object: object, /) -> int:
     """A reference for Handle.java to take over."""

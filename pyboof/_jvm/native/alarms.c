@@ -12,7 +12,8 @@ typedef struct Running {
     jlong token;
     unsigned long thread;
     PyThreadState *state;
-    enum { UNTOUCHED, SENT, LATE, RAISED } alarm;
+    bool is_sent;
+    enum { UNTOUCHED, LATE, RAISED } alarm;
     struct Running *next;
 } Running;
 
@@ -26,14 +27,15 @@ static void take_delivery(void) {
 }
 
 PyObject *call_with_alarm(jlong token, PyObject *function, PyObject *arguments) {
-    Running own = {token, PyThread_get_thread_ident(), PyThreadState_Get(), UNTOUCHED, running}, **link = &running;
+    Running own = {token, PyThread_get_thread_ident(), PyThreadState_Get(), false, UNTOUCHED, running};
+    Running **link = &running;
     running = &own;
     PyObject *result = PyObject_Call(function, arguments, NULL);
     while (*link != &own) {
         link = &(*link)->next;
     }
     *link = own.next;
-    if (own.alarm == SENT) {
+    if (own.is_sent) {
         take_delivery();
     }
     return result;
@@ -57,7 +59,6 @@ static const char *const DELICATE[] = {
     "Condition.__enter__", "Condition.__exit__", "Condition._release_save", "Condition._acquire_restore",
     "Thread.start",        "Handle.__init__",    "Handle._run",             "socketpair",
     "socket.__init__",
-    "_pyboof_descend", /* In hooks.py, whose errors threads.c clears. */
 };
 static const char EVENT_LOOP[] = "BaseEventLoop.";
 /* Nearly every function of this one handles a lock that all imports need. */
@@ -90,29 +91,28 @@ static bool is_in_delicate_step(PyThreadState *state) {
     return is_there;
 }
 
-static PyObject *timeout_type;
-
 /* A kind of KeyboardInterrupt, since logging and asyncio would swallow any other exception. */
 static PyObject *time_limit_passed(void) {
-    if (timeout_type == NULL &&
-        (timeout_type = PyErr_NewException("pyboof.TimeLimitPassed", PyExc_KeyboardInterrupt, NULL)) == NULL) {
+    static PyObject *type;
+    if (type == NULL && (type = PyErr_NewException("pyboof.TimeLimitPassed", PyExc_KeyboardInterrupt, NULL)) == NULL) {
         PyErr_Clear();
     }
-    return timeout_type;
+    return type;
 }
 
-/* If the current exception is a timeout, has this thread raise it again when it next runs Python code. */
-void pass_timeout_on(void) {
-    if (Py_Version < 0x030d0000 && PyErr_Occurred() != NULL && PyErr_Occurred() == timeout_type) {
-        PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), timeout_type);
+/* For an interrupt that struck where it cannot be passed up. This thread gets it when it next runs Python code. */
+void raise_again(PyObject *type) {
+    for (Running *call = running; call != NULL; call = call->next) {
+        call->is_sent |= call->thread == PyThread_get_thread_ident();
     }
+    PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), type);
 }
 
 static bool send_to(Running *call) {
     if (is_in_delicate_step(call->state)) {
         return false;
     }
-    call->alarm = SENT;
+    call->is_sent = true;
     PyThreadState_SetAsyncExc(call->thread, time_limit_passed());
     return true;
 }

@@ -72,7 +72,7 @@ extern PyMethodDef life_functions[];
 /* alarms.c */
 extern PyMethodDef alarm_functions[];
 PyObject *call_with_alarm(jlong token, PyObject *function, PyObject *arguments);
-void pass_timeout_on(void);
+void raise_again(PyObject *type);
 
 /* buffer.c */
 extern PyType_Spec buffer_spec;

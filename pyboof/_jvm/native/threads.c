@@ -46,10 +46,9 @@ static bool has_levels_to_spare(void) {
     if (has_room && Py_Version >= 0x030C0000) { /* From 3.12, Python's own frames are counted apart. */
         PyObject *done = PyObject_CallFunction(hooks.descend, "i", SPARE_LEVELS);
         has_room = done != NULL || !PyErr_ExceptionMatches(PyExc_RecursionError);
-        if (PyErr_Occurred() == PyExc_KeyboardInterrupt) {
-            PyErr_SetInterrupt(); /* It is meant for the code that is about to run. */
+        if (done == NULL && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
+            raise_again(PyErr_Occurred()); /* It is meant for the code that is about to run. */
         }
-        pass_timeout_on();
         Py_XDECREF(done);
     }
     PyErr_Clear();
