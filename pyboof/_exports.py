@@ -29,6 +29,7 @@ class Exporter(_native.Buffer):
     _anchor: Array
     _names: Names
     _store: Store
+    _tried = jpype_internals.tried  # For buffer.c.
 
     @property
     def writable(self) -> bool:

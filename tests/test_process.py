@@ -104,21 +104,6 @@ def test_ctrl_c_among_short_waits_interrupts_no_later_one(repeats):
     assert run_script(source, 20 + repeats(500), timeout=100).stderr == ""
 
 
-def test_numpy_swallows_no_interrupt_as_it_asks_for_a_buffer():
-    source = """
-        def strike(frame, *_):
-            if frame.f_code.co_name == "to_numpy":
-                raise KeyboardInterrupt
-        t = pb.zeros(3)
-        for take in (np.asarray, memoryview):
-            with pytest.raises(KeyboardInterrupt):
-                sys.setprofile(strike)
-                take(t)
-            assert take(t).shape == (3,)
-    """
-    run_script(source)
-
-
 def test_ctrl_c_ends_an_exit_that_waits_for_a_java_thread():
     source = """
         import signal

@@ -3,6 +3,7 @@
 import array
 import copy
 import pickle
+import sys
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from support import BACKENDS, KINDS, assert_same, counting, shares
 
 import pyboof as pb
+from pyboof._stores.stock_backed import StockBackedStore
+from pyboof._tensor import wrap
 
 on_both = pytest.mark.parametrize("backend", BACKENDS)
 PROTOCOLS = [
@@ -158,3 +161,17 @@ def test_bytes_are_the_raw_values(backend):
 def test_pandas_keeps_its_nan():
     assert_same(pb.tensor(pd.Series([1.0, np.nan])), np.array([1.0, np.nan]))
     assert pb.tensor(pd.Series([np.ones(2), np.zeros(2)])).tolist() == [[1, 1], [0, 0]]
+
+
+@pytest.mark.parametrize("kind", [*BACKENDS, "stock-backed"])
+def test_numpy_asks_for_a_buffer_with_no_python_code_in_which_it_could_lose_ctrl_c(kind):
+    tensor, calls = pb.zeros(3, backend="jvm" if kind == "jvm" else "arrow"), []
+    if kind == "stock-backed":
+        tensor = wrap(StockBackedStore(tensor.to_numpy()))
+    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name))
+    try:
+        array = np.asarray(tensor)
+    finally:
+        sys.setprofile(None)
+    array[1] = 5
+    assert (calls, tensor.get(1)) == ([], 5)

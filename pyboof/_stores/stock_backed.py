@@ -7,8 +7,6 @@ from pyboof._jvm.native import _native
 from pyboof._jvm.sharing import kinds
 from pyboof._stores.arrow import ArrowStore
 
-_is_stale = _native.is_stale
-
 
 class StockBackedStore(ArrowStore):
     """An "arrow" store in every way, but that Java can also be given its stock tensor."""
@@ -20,15 +18,13 @@ class StockBackedStore(ArrowStore):
         self._values = array
         self._java = None
 
-    @property
-    def array(self) -> Array:
-        if _is_stale(self._values) and (copy := _native.copy_under(self._values)):
+    # Native, so that NumPy's request for a buffer runs no Python code.
+    array = property(_native.fresh_values, lambda self, values: setattr(self, "_values", values))
+
+    def refreshed(self) -> Array:
+        if copy := _native.copy_under(self._values):
             copy.get().refresh()
         return self._values
-
-    @array.setter
-    def array(self, values: Array) -> None:
-        self._values = values
 
     @property
     def shape(self) -> tuple[int, ...]:

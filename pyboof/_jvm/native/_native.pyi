@@ -92,8 +92,8 @@ def raise_if_late() -> None: ...
 def copy_under(array: Array, /) -> Held | None:
     """The ArgumentCopy.java that an ndarray lies in, if any."""
 
-def is_stale(array: Array, /) -> bool:
-    """Whether this is such a copy, and Java has been given the original."""
+def fresh_values(store: Any, /) -> Array:
+    """A store's `_values`, or its `refreshed()` if they are a copy whose original Java has."""
 
 def share(java_object: Any, /) -> Any:
     """A Java object's elements, after Java has checked its fields.
@@ -121,7 +121,7 @@ def send_region(array: Array, method: Any, argument: Any, /) -> Any:
     """
 
 class Buffer:
-    """Offers a subclass's `_memoryview` through the buffer protocol."""
+    """Offers the array of a subclass's `_store` through the buffer protocol."""
     def __buffer__(self, flags: int) -> memoryview: ...
 
 def new_handle(python_object: object, /) -> int:

@@ -187,14 +187,19 @@ static PyObject *copy_under(PyObject *module, PyObject *array) {
     return Py_NewRef(block == NULL ? Py_None : block->copy);
 }
 
-static PyObject *is_stale(PyObject *module, PyObject *array) {
-    Block *block = block_under(array);
-    return PyBool_FromLong(block != NULL && block->header->is_stale && !is_closed());
+static PyObject *fresh_values(PyObject *module, PyObject *store) {
+    PyObject *values = PyObject_GetAttrString(store, "_values");
+    Block *block = values == NULL ? NULL : block_under(values);
+    if (block != NULL && block->header->is_stale && !is_closed()) {
+        Py_DECREF(values);
+        return PyObject_CallMethod(store, "refreshed", NULL);
+    }
+    return values;
 }
 
 PyMethodDef block_functions[] = {
     {"copy_under", copy_under, METH_O, NULL},
-    {"is_stale", is_stale, METH_O, NULL},
+    {"fresh_values", fresh_values, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -1,16 +1,29 @@
-/* Buffer: a base class that offers the buffer protocol through its subclass's `_memoryview`. */
+/* Buffer: the base class through which a tensor offers the buffer protocol. _exports.py has the rest. */
 #include "native.h"
 
+/* Whether JPype may be about to copy it into a Java array. */
+static bool was_tried(PyObject *self) {
+    PyObject *tried = PyObject_GetAttrString(self, "_tried");
+    PyObject *id = tried == NULL ? NULL : PyLong_FromVoidPtr(self);
+    bool was = id == NULL || PyDict_Contains(tried, id) != 0;
+    Py_XDECREF(id);
+    Py_XDECREF(tried);
+    PyErr_Clear();
+    return was;
+}
+
+/* NumPy discards any error from here. So its request runs no Python code, in which Ctrl-C or a timeout could strike. */
 static PyObject *memoryview_of(PyObject *self, int flags) {
-    PyObject *view = PyObject_CallMethod(self, "_memoryview", "i", flags);
-    if (view == NULL && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
-        /* NumPy discards any error from here, and Ctrl-C or a timeout would be lost with it. */
-        PyObject *type = Py_NewRef(PyErr_Occurred());
-        PyErr_Clear();
-        view = PyObject_CallMethod(self, "_memoryview", "i", flags);
-        raise_again(type);
-        Py_DECREF(type);
+    if (flags != PyBUF_FULL_RO || was_tried(self)) {
+        return PyObject_CallMethod(self, "_memoryview", "i", flags);
     }
+    PyObject *store = PyObject_GetAttrString(self, "_store");
+    PyObject *array = store == NULL ? NULL : PyObject_GetAttrString(store, "array");
+    PyObject *own = array == NULL ? NULL : PyObject_CallMethod(array, "view", NULL);
+    PyObject *view = own == NULL ? NULL : PyMemoryView_FromObject(own);
+    Py_XDECREF(own);
+    Py_XDECREF(array);
+    Py_XDECREF(store);
     return view;
 }
 
