@@ -42,12 +42,14 @@ def release_pages(address: int, size: int) -> None:
     ctypes.CDLL(None).madvise(ctypes.c_void_p(address), ctypes.c_size_t(size), mmap.MADV_DONTNEED)
 
 
-def map_privately(path: str, address: int, size: int) -> None:
+def map_privately(path: str, address: int, size: int, copies_now: bool) -> None:
     """Puts a mapping whose writes do not reach the file in the place of a shared one of it."""
     remap = ctypes.CDLL(None, use_errno=True).mmap
     remap.restype = ctypes.c_void_p
     remap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_int64)
     access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED
+    if copies_now:  # Until a page is copied, Linux shows later changes of the file in it.
+        flags |= getattr(mmap, "MAP_POPULATE", 0)
     with open(path, "rb") as file:
         if remap(address, size, access, flags, file.fileno(), 0) != address:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), path)

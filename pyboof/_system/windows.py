@@ -43,7 +43,7 @@ def release_pages(address: int, size: int) -> None:
     _kernel.VirtualUnlock(ctypes.c_void_p(address), ctypes.c_size_t(size))
 
 
-def map_privately(path: str, address: int, size: int) -> None:
+def map_privately(path: str, address: int, size: int, copies_now: bool) -> None:
     """Only a forked child would notice, and there is no fork."""
 
 

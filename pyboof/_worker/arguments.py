@@ -1,5 +1,6 @@
 """Makes the sides of a call's arguments. Arguments.java is the other end."""
 
+import contextlib
 import weakref
 from typing import Any
 
@@ -47,12 +48,17 @@ class Copies:
                 self._large.append(weakref.ref(own))
             self.parts.append(own)
 
-    def make_private(self) -> None:
+    def before_fork(self) -> None:
+        """The child must not see what the call's end will write to the file."""
+        with contextlib.suppress(FileNotFoundError):  # Another thread forks just as the call ends.
+            self._make_private(copies_now=True)
+
+    def _make_private(self, *, copies_now: bool) -> None:
         """From now on a forked child writes to pages of its own, as it would in any other array."""
         if self._large and not self._is_private:
             self._is_private = True
             _scratch.clear()
-            system.map_privately(self._path, address_of(self._used), self._used.size)
+            system.map_privately(self._path, address_of(self._used), self._used.size, copies_now)
 
     def end(self) -> bool:
         """Leaves Python's changes in the file. True if a view of it may still be in use."""
@@ -62,7 +68,8 @@ class Copies:
         if self._is_private:
             files.mapped(self._path)[: self._used.size] = self._used
         elif any(part() is not None for part in self._large):
-            self.make_private()
+            with contextlib.suppress(OSError):  # Only a later fork would notice.
+                self._make_private(copies_now=False)
         return self._is_private
 
 

@@ -53,7 +53,7 @@ class _Server:
 
     def _leave_copies(self) -> None:
         if (copies := self._copies) is not None:
-            copies.make_private()
+            copies.before_fork()
 
     def _become_child(self) -> None:
         self._is_fork = True

@@ -146,6 +146,7 @@ def sum_in_a_child(values):
         theirs.recv()
         theirs.send(float(values.sum()))
         os._exit(0)
+    values[1] = 5  # After the fork, so the child must not see it.
     return lambda: ours.send("now") or ours.recv()
 
 
