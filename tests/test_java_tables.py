@@ -119,6 +119,11 @@ def test_each_librarys_result_is_a_reader(make):
         assert (rows, reader.loadNextBatch()) == ("city\ttotal\nparis\t1.5\nrome\t2.5\n", False)
 
 
+def test_periods_do_not_reach_java_as_counts():
+    with pytest.raises(java("pyboof.PythonException"), match="bare counts"):
+        reader_on(pd.DataFrame({"month": pd.period_range("2024-01", periods=2, freq="M")}))
+
+
 def test_a_duckdb_result_is_whole_or_fails_after_another_query():
     connection, rows = duckdb.connect(), 0
     with reader_on(connection.sql("select * from range(1000001)")) as reader:

@@ -72,7 +72,9 @@ def _levels(values: Iterable[Any], kind: Any) -> Iterator[tuple[Iterable[Any], A
         records = [item for item in values if isinstance(item, dict)]
         for field in kind:
             name, raw = field.name, field.name.encode()
-            yield from _levels([item.get(name, item.get(raw)) for item in records], field.type)
+            yield from _levels(
+                [item[name] if name in item else item.get(raw) for item in records], field.type
+            )
     elif pa.types.is_list(kind) and not pa.types.is_boolean(kind.value_type):
         yield from _levels(
             list(chain.from_iterable(filter(_holds_objects, values))), kind.value_type

@@ -71,13 +71,13 @@ def rows_of(data: Any) -> list[Any]:
     if (reader := batches_of(table)) is not None:
         if len(set(names := reader.schema.names)) < len(names):
             raise ValueError(f"a row cannot hold all of the columns {names}. Rename the repeats.")
-        _refuse_periods(reader.schema)
+        refuse_periods(reader.schema)
         return [row for batch in reader for row in batch.to_pylist(maps_as_pydicts="strict")]
-    _refuse_periods([pa.field("", (column := column_of(data)).type)])
+    refuse_periods([pa.field("", (column := column_of(data)).type)])
     return list(column.to_pylist())
 
 
-def _refuse_periods(fields: Any) -> None:
+def refuse_periods(fields: Any) -> None:
     for field in filter(metadata.holds_periods, fields):
         raise TypeError(
             f"column {field.name!r:.80} holds pandas' periods, which would arrive as bare counts. "

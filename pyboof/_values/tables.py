@@ -95,4 +95,5 @@ def reader_for_java(value: Any) -> Any:
     if (reader := streams.batches_of(frames.indexed_table(value))) is None:
         return None
     _check_types(reader.schema)
+    streams.refuse_periods(reader.schema)
     return reader.read_all().to_reader() if _may_end_early(value) else reader

@@ -14,6 +14,7 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -293,6 +294,8 @@ public final class Values extends Expect {
         refused(PythonException.class, () -> typed.nothing("asyncio.sleep(1)"), "coroutine");
         refused(PythonException.class, () -> typed.verdicts("pa.table([[1], [2]], ['a', 'a'])"), "Rename");
         refused(PythonException.class, () -> ECHO.call(LocalDate.MAX), "9999");
+        same(List.of(List.of("a"), List.of(true)),
+                ECHO.call(List.of(Map.of(1, "a").values(), new ArrayDeque<>(List.of(true)))));
         refused(PythonException.class, () -> ECHO.call(Set.of(new Square(1))), "Pass a List");
         refused(PythonException.class, () -> ECHO.call(Map.of(1, "a", 1.0, "b")), "two keys");
     }

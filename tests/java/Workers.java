@@ -310,6 +310,9 @@ public final class Workers extends Expect {
             same(1L, reader.getVectorSchemaRoot().getVector(0).getObject(99_999));
             same(2L, call("run", "len(kept)"));
             same(100_000L, call("run", "a[0]['x'].sum().as_py()", reader.getVectorSchemaRoot()));
+            var root = reader.getVectorSchemaRoot();
+            root.getVector(0).clear();
+            refused(IllegalArgumentException.class, () -> call("run", "0", root), "setRowCount");
             same(300_000L, call("run", "a[0].read_all().num_rows", reader));
         }
         Python limited = module.attribute("run").timeout(Duration.ofMillis(50));

@@ -65,6 +65,7 @@ final class ArrowTables implements Tables {
             for (boolean isFirst = true; reader == null ? isFirst : reader.loadNextBatch(); isFirst = false) {
                 afterEachLoad.run();
                 requireFields(fields, root);
+                root.getFieldVectors().forEach(vector -> requireRows(vector, root.getRowCount()));
                 writer.writeBatch();
             }
             afterEachLoad.run();
@@ -85,6 +86,14 @@ final class ArrowTables implements Tables {
 
         void finish() throws IOException {
             super.end();
+        }
+    }
+
+    private static void requireRows(FieldVector vector, int rows) {
+        if (vector.getValueCount() != rows) {
+            throw new IllegalArgumentException("column " + vector.getName() + " has " + vector.getValueCount()
+                    + " values, but its VectorSchemaRoot has " + rows + " rows. Call setRowCount after filling the "
+                    + "vectors, and close them last.");
         }
     }
 

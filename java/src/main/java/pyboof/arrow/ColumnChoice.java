@@ -62,7 +62,7 @@ final class ColumnChoice {
             throw new IllegalArgumentException("Java cannot make a tensor of "
                     + meant.stream().limit(MOST_DESCRIBED).map(ColumnChoice::describe).collect(Collectors.joining(", "))
                     + ". It needs numbers or bools: bare, in lists or as " + FixedShapeTensorType.NAME + ". "
-                    + IpcReader.CONVERT);
+                    + "Read times and text with Arrow Java. For other forms of numbers: " + IpcReader.CONVERT);
         }
         throw new IllegalArgumentException("it has " + found.size() + " tensor columns"
                 + (name == null ? "" : " called " + name) + ". Name one of " + names() + ".");

@@ -24,6 +24,9 @@ import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Function;
 
 /** Encodes the arguments of one call by value. {@link Tag} describes the format. */
@@ -92,12 +95,12 @@ public final class Encoder {
                     + " deep, at a " + value.getClass().getName() + ". Pass a flatter one.");
         } else if (value instanceof Record) {
             record(value, depth + 1);
-        } else if (value instanceof List<?> || value instanceof Set<?>) {
+        } else if (value instanceof Collection<?> items && !isChannel(items)) {
             if (value instanceof Set<?>) {
                 room(1).put(Tag.SET);
             }
             // One reading of it, so that the count is right even for a concurrent collection.
-            list(((Collection<?>) value).toArray(), depth + 1);
+            list(items.toArray(), depth + 1);
         } else if (value instanceof Map<?, ?> map) {
             map(map, depth + 1);
         } else if (value.getClass().isArray()) {
@@ -105,6 +108,12 @@ public final class Encoder {
         } else {
             other(value, depth + 1);
         }
+    }
+
+    /** Such a queue is passed so that Python can take from it or add to it, which a copy would defeat. */
+    private static boolean isChannel(Collection<?> items) {
+        return items instanceof BlockingQueue<?> || items instanceof ConcurrentLinkedQueue<?>
+                || items instanceof ConcurrentLinkedDeque<?>;
     }
 
     private void other(Object value, int depth) {
