@@ -171,7 +171,8 @@ def test_numpy_asks_for_a_buffer_with_no_python_code_in_which_it_could_lose_ctrl
     sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name))
     try:
         array = np.asarray(tensor)
+        np.frombuffer(tensor, "float32")[0] = 4
     finally:
         sys.setprofile(None)
     array[1] = 5
-    assert (calls, tensor.get(1)) == ([], 5)
+    assert (calls, tensor.tolist()) == ([], [4, 5, 0])

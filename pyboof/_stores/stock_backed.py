@@ -21,11 +21,6 @@ class StockBackedStore(ArrowStore):
     # Native, so that NumPy's request for a buffer runs no Python code.
     array = property(_native.fresh_values, lambda self, values: setattr(self, "_values", values))
 
-    def refreshed(self) -> Array:
-        if copy := _native.copy_under(self._values):
-            copy.get().refresh()
-        return self._values
-
     @property
     def shape(self) -> tuple[int, ...]:
         return self._values.shape

@@ -93,7 +93,7 @@ def copy_under(array: Array, /) -> Held | None:
     """The ArgumentCopy.java that an ndarray lies in, if any."""
 
 def fresh_values(store: Any, /) -> Array:
-    """A store's `_values`, or its `refreshed()` if they are a copy whose original Java has."""
+    """A store's `_values`, with Java's changes if they are a copy whose original Java has."""
 
 def share(java_object: Any, /) -> Any:
     """A Java object's elements, after Java has checked its fields.

@@ -191,8 +191,13 @@ static PyObject *fresh_values(PyObject *module, PyObject *store) {
     PyObject *values = PyObject_GetAttrString(store, "_values");
     Block *block = values == NULL ? NULL : block_under(values);
     if (block != NULL && block->header->is_stale && !is_closed()) {
-        Py_DECREF(values);
-        return PyObject_CallMethod(store, "refreshed", NULL);
+        PyObject *copy = PyObject_CallMethod(block->copy, "get", NULL);
+        PyObject *done = copy == NULL ? NULL : PyObject_CallMethod(copy, "refresh", NULL);
+        if (done == NULL) {
+            Py_CLEAR(values);
+        }
+        Py_XDECREF(done);
+        Py_XDECREF(copy);
     }
     return values;
 }

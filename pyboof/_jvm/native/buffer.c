@@ -12,9 +12,9 @@ static bool was_tried(PyObject *self) {
     return was;
 }
 
-/* NumPy discards any error from here. So its request runs no Python code, in which Ctrl-C or a timeout could strike. */
+/* NumPy discards any error from here. So this avoids Python code, in which Ctrl-C or a timeout could strike. */
 static PyObject *memoryview_of(PyObject *self, int flags) {
-    if (flags != PyBUF_FULL_RO || was_tried(self)) {
+    if (flags == (PyBUF_ND | PyBUF_FORMAT) || was_tried(self)) { /* JPype asks with these flags. */
         return PyObject_CallMethod(self, "_memoryview", "i", flags);
     }
     PyObject *store = PyObject_GetAttrString(self, "_store");
@@ -29,6 +29,13 @@ static PyObject *memoryview_of(PyObject *self, int flags) {
 
 static int get_buffer(PyObject *self, Py_buffer *buffer, int flags) {
     PyObject *view = memoryview_of(self, flags);
+    if (view == NULL && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) { /* As while making room for a pin. */
+        PyObject *type = Py_NewRef(PyErr_Occurred());
+        PyErr_Clear();
+        view = memoryview_of(self, flags);
+        raise_again(type);
+        Py_DECREF(type);
+    }
     int status = view == NULL ? -1 : PyObject_GetBuffer(view, buffer, flags);
     Py_XDECREF(view);
     return status;

@@ -12,7 +12,7 @@ final class Misfit extends RuntimeException {
             "DataFrame", "to_dict() or to_numpy()",
             "Series", "to_dict() or to_numpy()",
             "MultiIndex", "to_frame(index=False)",
-            "ndarray", "astype(), reshape() or ravel()",
+            "ndarray", "astype(), ravel() or item()",
             "coroutine", "asyncio.run()",
             "generator", "list()",
             "csr_matrix", "toarray()",
