@@ -133,6 +133,12 @@ def test_a_frames_index_is_never_its_data(tmp_path):
     assert pb.tensor(frame.assign(x=[1, 2, 3])).tolist() == [1, 2, 3]
 
 
+def test_a_fill_null_that_one_column_cannot_hold_is_named(tmp_path):
+    pd.DataFrame({"age": [np.nan, 1], "n": [1, 2]}).to_parquet(path := tmp_path / "ages.parquet")
+    with pytest.raises(ValueError, match=r"(?s)column 'n'.*That is fill_null"):
+        pb.load(path, ["age", "n"], fill_null=np.nan)
+
+
 def test_fill_null_leaves_nan_alone(tmp_path):
     for row in ([1.0, np.nan], np.array([1.0, np.nan])):
         rows, expected = pd.Series([row, None]), np.array([[1, np.nan], [0, 0]])

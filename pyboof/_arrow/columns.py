@@ -146,7 +146,11 @@ class Column:
         self._reader = layouts.reader_for(field, self._reading)
         self.dtype = self._reader.dtype
         if fill_null is not None:
-            CHECK_VALUE[self.dtype](fill_null)
+            try:
+                CHECK_VALUE[self.dtype](fill_null)
+            except (ValueError, OverflowError) as error:
+                advice = "That is fill_null. Read this column without it, or pass another."
+                raise type(error)(f"{error} {advice}") from None
         names = self._reader.names
         self.names = (None, *names) if any(name is not None for name in names) else None
 

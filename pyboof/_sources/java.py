@@ -53,7 +53,8 @@ def _warn_once(reason: str) -> None:
     if not _warned_of_copying:
         _warned_of_copying = True
         warnings.warn(
-            f"Java's tensors are being copied, so writes are not shared: {reason}",
+            f"Java's tensors are being copied, so writes are not shared: {reason} The same goes "
+            "for its images and arrays. Where you write, pass copy=False to get an error instead.",
             RuntimeWarning,
             stacklevel=5,
         )

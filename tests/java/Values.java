@@ -296,6 +296,7 @@ public final class Values extends Expect {
         refused(PythonException.class, () -> ECHO.call(LocalDate.MAX), "9999");
         same(List.of(List.of("a"), List.of(true)),
                 ECHO.call(List.of(Map.of(1, "a").values(), new ArrayDeque<>(List.of(true)))));
+        refused(PythonException.class, () -> ECHO.call(Map.of(new Square(1), 2)), "List of records");
         refused(PythonException.class, () -> ECHO.call(Set.of(new Square(1))), "Pass a List");
         refused(PythonException.class, () -> ECHO.call(Map.of(1, "a", 1.0, "b")), "two keys");
     }
