@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import java_build
 import psutil
@@ -100,6 +101,14 @@ def test_the_jvm_loads_nothing_native_and_gets_pythons_output(command, tmp_path)
 def test_separate_wraps_of_the_same_bytes_are_refused(command, tmp_path, release, options):
     program = command("separateWraps", 1, *options, release=release, bundles=["jna"])
     assert passes(program, tmp_path).stderr == ""
+
+
+@pytest.mark.stress
+@only_on_linux("vm.max_map_count")
+def test_the_limit_on_mappings_is_an_exception_and_no_abort(command, tmp_path):
+    if int(Path("/proc/sys/vm/max_map_count").read_text()) > 100_000:
+        pytest.skip("this system's limit would take too long to reach")
+    passes(command("tooManyMappingsAreRefused", 1), tmp_path, timeout=240)
 
 
 def test_tables_stream_and_can_go_back_to_their_worker(command, tmp_path):

@@ -348,6 +348,18 @@ public final class Workers extends Expect {
         same(worker, call("pid"));
     }
 
+    static void tooManyMappingsAreRefused() {
+        List<ArrowTensor> kept = new ArrayList<>();
+        refused(IllegalStateException.class, () -> {
+            while (true) {
+                kept.add(pool.allocate(ElementType.UINT8, 1));
+            }
+        }, "vm.max_map_count");
+        same((long) kept.size(), files("tensor"));
+        kept.clear();
+        same(1L, call("run", "len(a[0])", pool.allocate(ElementType.UINT8, 1)));
+    }
+
     static void aDeletedFolderIsNamed() {
         call("run", "__import__('shutil').rmtree(next(Path('shm').iterdir()))");
         refused(IllegalStateException.class, () -> call("run", "0", new float[5]), "has deleted");

@@ -15,6 +15,7 @@ import pyboof.ArrowTensor;
 import pyboof.arrow.FileColumn.Extent;
 import pyboof.internal.access.Tensors;
 import pyboof.internal.memory.Memory;
+import pyboof.internal.pacing.Mappings;
 
 /** Makes tensors of the rows of one column of an open file, whatever the sizes of its record batches. */
 final class ColumnReader implements Closeable {
@@ -109,7 +110,8 @@ final class ColumnReader implements Closeable {
                 throw cannotMap("its byte order is not this machine's");
             }
             long position = size == 0 ? 0 : extent.values().position() + extent.first() * column.type().byteSize();
-            Memory memory = Memory.over(size, false, (start, length) -> file.map(mode, position + start, length));
+            Memory memory = Memory.over(size, false,
+                    (start, length) -> Mappings.map(file, mode, position + start, length));
             return column.logical(column.rows(memory, rows, mode == MapMode.READ_ONLY));
         });
     }

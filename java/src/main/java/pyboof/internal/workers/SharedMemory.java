@@ -17,6 +17,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.pacing.Gauge;
+import pyboof.internal.pacing.Mappings;
 import pyboof.internal.pacing.Pacer;
 import pyboof.internal.pacing.Releases;
 
@@ -152,7 +153,7 @@ final class SharedMemory {
             }
             List<ByteBuffer> windows = new ArrayList<>();
             Memory memory = Memory.over(bytes, false, (start, length) -> {
-                windows.add(channel.map(FileChannel.MapMode.READ_WRITE, start, length));
+                windows.add(Mappings.map(channel, FileChannel.MapMode.READ_WRITE, start, length));
                 return windows.get(windows.size() - 1);
             });
             Gauge.SHARED.add(counted);
