@@ -27,14 +27,52 @@ static PyObject *memoryview_of(PyObject *self, int flags) {
     return view;
 }
 
+static bool is_main_thread(void) {
+    PyObject *threading = PyImport_ImportModule("threading");
+    PyObject *thread = threading == NULL ? NULL : PyObject_CallMethod(threading, "main_thread", NULL);
+    PyObject *ident = thread == NULL ? NULL : PyObject_GetAttrString(thread, "ident");
+    bool is_main = ident != NULL && PyLong_AsUnsignedLong(ident) == PyThread_get_thread_ident();
+    Py_XDECREF(ident);
+    Py_XDECREF(thread);
+    Py_XDECREF(threading);
+    PyErr_Clear();
+    return is_main;
+}
+
+static int raise_now(void *error) {
+    PyErr_SetObject((PyObject *)Py_TYPE((PyObject *)error), error);
+    Py_DECREF((PyObject *)error);
+    return -1;
+}
+
+/* Making room for a pin does run Python code. What a signal's handler or a timeout has raised there is put off until
+ * NumPy has returned. Handlers run on the main thread, and so do pending calls. */
+static PyObject *after_interruption(PyObject *self, int flags) {
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_NormalizeException(&type, &error, &traceback);
+    bool is_interrupt = PyErr_GivenExceptionMatches(type, PyExc_KeyboardInterrupt);
+    bool can_wait = is_interrupt || is_main_thread();
+    PyObject *view = can_wait ? memoryview_of(self, flags) : NULL;
+    if (!can_wait || (view == NULL && PyErr_GivenExceptionMatches(type, PyExc_Exception))) { /* It is our own. */
+        PyErr_Restore(type, error, traceback);
+        return NULL;
+    }
+    if (is_interrupt) {
+        raise_again(type);
+    } else {
+        Py_AddPendingCall(raise_now, Py_NewRef(error));
+    }
+    Py_DECREF(type);
+    Py_DECREF(error);
+    Py_XDECREF(traceback);
+    return view;
+}
+
 static int get_buffer(PyObject *self, Py_buffer *buffer, int flags) {
     PyObject *view = memoryview_of(self, flags);
-    if (view == NULL && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) { /* As while making room for a pin. */
-        PyObject *type = Py_NewRef(PyErr_Occurred());
-        PyErr_Clear();
-        view = memoryview_of(self, flags);
-        raise_again(type);
-        Py_DECREF(type);
+    if (view == NULL && !PyErr_ExceptionMatches(PyExc_MemoryError) && !PyErr_ExceptionMatches(PyExc_Warning)) {
+        view = after_interruption(self, flags);
     }
     int status = view == NULL ? -1 : PyObject_GetBuffer(view, buffer, flags);
     Py_XDECREF(view);

@@ -51,7 +51,7 @@ static PyObject *read_dict(Reader *reader, Py_ssize_t count, PyObject *names) {
     for (Py_ssize_t i = 0; dict != NULL && i < count; i++) {
         PyObject *key = names == NULL ? read_value(reader) : Py_NewRef(PyList_GetItem(names, i));
         PyObject *value = key == NULL ? NULL : read_value(reader);
-        if (value != NULL && (PyDict_Check(key) || PyList_Check(key) || PySet_Check(key))) {
+        if (value != NULL && (PyDict_CheckExact(key) || PyList_CheckExact(key) || PySet_CheckExact(key))) {
             PyErr_SetString(PyExc_TypeError, "a Python dict cannot have records, lists, sets or maps as keys. "
                                              "Use strings as the Java map's keys, or pass a List of records.");
             Py_CLEAR(dict);
