@@ -356,6 +356,8 @@ public final class Workers extends Expect {
             }
         }, "vm.max_map_count");
         same((long) kept.size(), files("tensor"));
+        pool.restart();
+        same(2L, call("run", "len(a[0])", new float[2]));
         kept.clear();
         same(1L, call("run", "len(a[0])", pool.allocate(ElementType.UINT8, 1)));
     }

@@ -110,6 +110,7 @@ final class ColumnReader implements Closeable {
                 throw cannotMap("its byte order is not this machine's");
             }
             long position = size == 0 ? 0 : extent.values().position() + extent.first() * column.type().byteSize();
+            Mappings.requireRoom();
             Memory memory = Memory.over(size, false,
                     (start, length) -> Mappings.map(file, mode, position + start, length));
             return column.logical(column.rows(memory, rows, mode == MapMode.READ_ONLY));

@@ -24,13 +24,17 @@ public final class Mappings {
         }
     }
 
-    public static ByteBuffer map(FileChannel file, FileChannel.MapMode mode, long start, int length)
-            throws IOException {
+    /** For a mapping that a user may keep. The few that a pool needs for itself fit in the rest. */
+    public static void requireRoom() {
         if (LIVE.get() >= MOST && !Pacer.collectUntil(() -> LIVE.get() < MOST)) {
             throw new IllegalStateException("tensors hold " + MOST + " mappings of files, which is three quarters of "
                     + "what a process may have. Keep their copy(), or views of fewer and larger tensors, or raise "
                     + "vm.max_map_count.");
         }
+    }
+
+    public static ByteBuffer map(FileChannel file, FileChannel.MapMode mode, long start, int length)
+            throws IOException {
         ByteBuffer mapped = file.map(mode, start, length);
         new Releases.Claim(LIVE::decrementAndGet).heldBy(mapped);
         LIVE.incrementAndGet();

@@ -6,6 +6,7 @@ import java.util.HashSet;
 import java.util.Objects;
 import java.util.Set;
 import pyboof.internal.memory.Memory;
+import pyboof.internal.pacing.Mappings;
 
 /**
  * The file behind a tensor from PythonWorkers.allocate. It lasts until Java has dropped its views, and the workers that
@@ -39,6 +40,7 @@ final class Allocation {
         }
         Memory mapped;
         try {
+            Mappings.requireRoom();
             mapped = SharedMemory.map(file, bytes, this::unmapped);
         } catch (RuntimeException error) {
             unmapped();

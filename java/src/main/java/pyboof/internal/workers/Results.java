@@ -12,6 +12,7 @@ import pyboof.internal.memory.Layout;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.memory.PrimitiveArrays;
 import pyboof.internal.memory.View;
+import pyboof.internal.pacing.Mappings;
 import pyboof.internal.results.Outcomes;
 import pyboof.internal.stock.Stock;
 import pyboof.internal.stock.StockType;
@@ -105,6 +106,7 @@ record Results(Pool pool, Worker worker, Object[] originals) {
         }
         Path file = worker.folder.resolve("result-" + (Long) content);
         try {
+            Mappings.requireRoom();
             return SharedMemory.map(file, size < 0 ? file.toFile().length() : size, () -> { });
         } finally {
             SharedMemory.delete(file);
