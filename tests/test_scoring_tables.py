@@ -16,10 +16,12 @@ import pyarrow.parquet as pq
 import pytest
 from support import PYBOOF, run
 from support.onnx_cases import CASES, CLASSIFIER, NAMED, NEGATE, model, port
+from support.systems import not_under
 
 import pyboof as pb
 from pyboof import _cli, nn
 
+needs_zones = not_under("wine", "gives pyarrow no time zones")
 FEATURES = {"a": [1.0, 9.0], "b": [2, 0], "c": [3.5, 7.0], "d": [True, True]}
 CLEAN = "zip,a,b,note\n00420,1.5,2,é\n7,-3,4e1,\n"
 SCORED = [
@@ -217,8 +219,10 @@ def test_times_are_not_written_to_csv_as_bare_counts(counts):
     "times",
     [
         pa.array([2**31 - 1], pa.date32()),
-        pa.array([2**63 - 1], pa.timestamp("us", "UTC")),
-        pa.array([-1_249_000_000], pa.timestamp("s", "Africa/Monrovia")),
+        pytest.param(pa.array([2**63 - 1], pa.timestamp("us", "UTC")), marks=needs_zones),
+        pytest.param(
+            pa.array([-1_249_000_000], pa.timestamp("s", "Africa/Monrovia")), marks=needs_zones
+        ),
     ],
 )
 def test_a_time_that_csv_would_change_is_refused(times, capsys):
