@@ -327,9 +327,10 @@ def test_timeouts_leak_no_sockets():
 
         def open_pairs():
             while True:
-                socket.socketpair()
-                sum(range(1000))
+                for end in socket.socketpair():
+                    end.close()  # Python would drop a timeout that struck in its finalizer.
 
+        sys.setswitchinterval(1e-6)  # So that the alarm can get the GIL at any step.
         pb.start_jvm()
         limited = java("pyboof.Python").function("__main__:open_pairs")
         limited = limited.timeout(java("java.time.Duration").ofMillis(2))
@@ -338,12 +339,11 @@ def test_timeouts_leak_no_sockets():
             return sum(each.is_socket() for each in Path("/proc/self/fd").iterdir())
 
         before = sockets()
-        for _ in range(20):
+        for _ in range(500):
             with pytest.raises(java("pyboof.PythonException"), match="TimeoutError"):
                 limited.call()
         assert sockets() == before
-        """,
-        timeout=60,
+        """
     )
 
 
