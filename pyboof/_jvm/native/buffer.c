@@ -69,11 +69,16 @@ static PyObject *after_interruption(PyObject *self, int flags) {
     return view;
 }
 
-static int get_buffer(PyObject *self, Py_buffer *buffer, int flags) {
+static PyObject *answer_request(PyObject *self, int flags) {
     PyObject *view = memoryview_of(self, flags);
     if (view == NULL && !PyErr_ExceptionMatches(PyExc_MemoryError) && !PyErr_ExceptionMatches(PyExc_Warning)) {
         view = after_interruption(self, flags);
     }
+    return view;
+}
+
+static int get_buffer(PyObject *self, Py_buffer *buffer, int flags) {
+    PyObject *view = answer_request(self, flags);
     int status = view == NULL ? -1 : PyObject_GetBuffer(view, buffer, flags);
     Py_XDECREF(view);
     return status;
@@ -82,10 +87,10 @@ static int get_buffer(PyObject *self, Py_buffer *buffer, int flags) {
 static PyObject *buffer_method(PyObject *self, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"flags", NULL};
     int flags;
-    return PyArg_ParseTupleAndKeywords(arguments, keywords, "i", names, &flags) ? memoryview_of(self, flags) : NULL;
+    return PyArg_ParseTupleAndKeywords(arguments, keywords, "i", names, &flags) ? answer_request(self, flags) : NULL;
 }
 
-/* From 3.12, Python would make this method by itself, but without the keyword. */
+/* From 3.12, Python would make this method by itself, but without the keyword. Every request then comes here. */
 static PyMethodDef methods[] = {
     {"__buffer__", (PyCFunction)(void (*)(void))buffer_method, METH_VARARGS | METH_KEYWORDS | METH_COEXIST,
      "__buffer__(self, flags)\n--\n\n"},
