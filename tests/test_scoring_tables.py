@@ -182,6 +182,16 @@ def test_csv_gives_each_input_its_type_and_guards_formulas():
     assert pq.read_table("out.parquet")["=n"].to_pylist() == ["-5", "+1+1", "-"]
 
 
+@pytest.mark.parametrize("name", ["Doe", '"Doe, J"', '""'])
+def test_a_missing_cell_and_empty_text_stay_apart(name):
+    Path("in.csv").write_text(f"a,b,count,name\n1,2,5,{name}\n3,4,,\n")
+    expected = {"count": [5, None], "name": [name.strip('"'), None]}
+    assert predict("negate.onnx", "in.csv", "out.csv", "--columns", "a,b") == 0
+    assert pl.read_csv("out.csv", columns=list(expected)).to_dict(as_series=False) == expected
+    assert predict("negate.onnx", "in.csv", "out.parquet", "--columns", "a,b") == 0
+    assert pl.read_parquet("out.parquet")["name"].to_list() == expected["name"]
+
+
 def test_lists_are_spread_over_columns_or_refused(capsys):
     pq.write_table(pa.table({"x": [None, [1.0, 2.0]], "s": [{"t": 1}, None]}), "in.parquet")
     assert predict("negate.onnx", "in.parquet", "out.csv", "--batch-size", "1") == 0

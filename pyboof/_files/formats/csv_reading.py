@@ -124,7 +124,12 @@ class CsvFile:
                     ignore_empty_lines=False,
                     invalid_row_handler=skip_if_blank,
                 ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    quoted_strings_can_be_null=False,
+                ),
             ):
                 numbers = np.arange(row, row + len(batch) + len(skipped))
                 numbers = numbers[~np.isin(numbers, skipped)][: len(batch)]
@@ -162,7 +167,7 @@ def _filled_rows(batch: Any) -> Any:
 
     is_filled = np.zeros(len(batch), bool)
     for column in batch.columns:
-        is_filled |= pc.binary_length(pc.ascii_trim(column, " \t")).to_numpy() > 0
+        is_filled |= pc.binary_length(pc.ascii_trim(column, " \t")).fill_null(0).to_numpy() > 0
         if is_filled.all():
             break
     return is_filled

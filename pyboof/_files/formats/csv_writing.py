@@ -51,8 +51,7 @@ def write(
         cells, needs_quotes = [], False
         for name, values in _plain_columns(batch, widths):
             if values is not None and values.type == pa.string():
-                text = values.buffers()[2].to_pybytes()
-                needs_quotes |= any(mark.encode() in text for mark in (delimiter, '"', "\r", "\n"))
+                needs_quotes = needs_quotes or _needs_quotes(values, delimiter)
                 values = values if name in numeric else _guarded(values)
             cells.append(pa.nulls(len(batch), pa.int8()) if values is None else values)
         options = pyarrow.csv.WriteOptions(
@@ -61,6 +60,15 @@ def write(
             quoting_style="needed" if needs_quotes else "none",
         )
         pyarrow.csv.write_csv(pa.RecordBatch.from_arrays(cells, names), file, options)
+
+
+def _needs_quotes(text: Any, delimiter: str) -> bool:
+    """Empty text needs them too, to differ from a null."""
+    import pyarrow.compute as pc
+
+    whole = text.buffers()[2].to_pybytes()
+    has_marks = any(mark.encode() in whole for mark in (delimiter, '"', "\r", "\n"))
+    return has_marks or bool(pc.equal(text, "").true_count)
 
 
 def _unfit(name: str, kind: Any) -> ValueError:

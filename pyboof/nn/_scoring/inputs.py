@@ -84,8 +84,9 @@ def matched(inputs: list[Port], names: list[str], choice: Choice) -> list[Choice
         raise ValueError(f"each input has a column of its name, so leave out {choice!r:.200}.")
     if lacking[1:]:
         raise ValueError(
-            f"it has no columns for the inputs {', '.join(map(str, lacking))}. Rename columns to "
-            f"match. It has {columns.listed(names, lacking[0].name)}."
+            f"it has no columns for the inputs {', '.join(map(str, lacking))}. Only one input "
+            "can take columns of other names, so rename them to match. "
+            f"It has {columns.listed(names, lacking[0].name)}."
         )
     return [choice if choice is not None and port in lacking else port.name for port in inputs]
 
