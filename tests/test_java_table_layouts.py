@@ -6,13 +6,15 @@ import pyarrow as pa
 import pytest
 from support import imported_by, java
 
+from pyboof._arrow import buffers
+
 VECTOR = "org.apache.arrow.vector."
 RUNS = pa.array([2, 3], pa.int32())
 
 
 @pytest.fixture(scope="module", params=["in process", "worker"])
 def evaluate(request):
-    """Gives the text of an expression in `x`, the first batch's column of that name."""
+    """Gives the text of an expression in `x`, the first batch's column, and the `later` ones."""
     with contextlib.ExitStack() as stack:
         host = java("pyboof.Python")
         if request.param == "worker":
@@ -26,9 +28,10 @@ def reader_of(stream, allocator):
 
 
 def read_by_java(array, allocator):
-    batch, sink = pa.record_batch({"x": array}), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, batch.schema) as writer:
-        writer.write_batch(batch)
+    table, sink = pa.table({"x": array}), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        for batch in table.to_batches() or [pa.record_batch({"x": array})]:
+            writer.write_batch(batch)
     return reader_of(sink.getvalue().to_pybytes(), allocator)
 
 
@@ -185,3 +188,79 @@ def test_a_dictionarys_values_may_name_their_encoding(evaluate, allocator):
             values.setSafe(0, b"b")
             values.setValueCount(1)
             assert evaluate(java("Forwarding")(reader, values), "x.to_pylist()") == "['b', 'b']"
+
+
+def encoded(values):
+    return pa.DictionaryArray.from_arrays(pa.array(range(len(values)), pa.int32()), values)
+
+
+CASED = pa.list_(pa.struct([("A", pa.int8()), ("a", pa.int8())]))
+DICTIONARIES = {  # Of each batch. Arrow Java cannot copy these, or takes the second for the first.
+    "list views": [pa.array([[], [None, None]], pa.list_view(pa.null()))],
+    "lists of instants": [pa.array([[1]], pa.list_(pa.timestamp("s", "UTC")))],
+    "nulls": [pa.nulls(1)],
+    "runs": [runs([7, 8])],
+    "a union": [dense([pa.array([1]), pa.array(["a"])], [0, 1])],
+    "names in two cases": [pa.array([[row]], CASED) for row in ({"A": 1, "a": 2}, {"A": 2})],
+    "inner ones": [pa.StructArray.from_arrays([encoded([word])], ["a"]) for word in "ab"],
+}
+
+
+@pytest.mark.parametrize("name", DICTIONARIES)
+def test_a_dictionary_may_hold_any_type(name, evaluate, allocator):
+    column = pa.chunked_array(map(encoded, DICTIONARIES[name]))
+    with read_by_java(column, allocator) as reader:
+        assert evaluate(reader, "[part.to_pylist() for part in (x, *later)]") == repr(
+            [part.to_pylist() for part in column.chunks]
+        )
+
+
+def test_a_dictionary_that_stays_the_same_is_sent_once(evaluate, allocator):
+    with read_by_java(pa.chunked_array([encoded([[1]])] * 3), allocator) as reader:
+        places = "{part.dictionary.values.buffers()[1].address for part in (x, *later)}"
+        assert evaluate(reader, f"len({places}), len(later)") == "(1, 2)"
+
+
+def test_a_dictionary_that_gains_a_child_is_refused(evaluate, allocator):
+    with (
+        java("Growing")(allocator) as reader,
+        pytest.raises(java("java.lang.Exception"), match="columns have changed"),
+    ):
+        evaluate(reader, "x.to_pylist()")
+
+
+def test_indices_past_the_dictionarys_end_are_refused(evaluate, allocator):
+    with (
+        read_by_java(encoded(["a"]), allocator) as reader,
+        field("values", "VARCHAR").createVector(allocator) as values,
+    ):
+        values.setSafe(0, b"b")
+        with pytest.raises(java("java.lang.RuntimeException"), match="Call setValueCount"):
+            evaluate(java("Forwarding")(reader, values), "x.to_pylist()")
+
+
+def test_indices_of_another_type_than_declared_are_refused(evaluate, allocator):
+    with read_by_java(encoded(["a"]), allocator) as reader:
+        root = reader.getVectorSchemaRoot()
+        with field("x", "BIGINT", root.getVector(0).getField().getDictionary()).createVector(
+            allocator
+        ) as wide:
+            given = java("Forwarding")(reader, root_of(wide.getField(), wide), None)
+            with pytest.raises(java("java.lang.RuntimeException"), match="declares indices of"):
+                evaluate(given, "x.to_pylist()")
+
+
+def test_a_map_with_no_types_is_refused_by_name(evaluate, allocator):
+    vector = java(VECTOR + "complex.MapVector").empty("x", allocator, False)
+    writer = vector.getWriter()
+    writer.startMap()
+    writer.endMap()
+    with java(VECTOR + "VectorSchemaRoot").of(vector) as root:
+        root.setRowCount(1)
+        with pytest.raises(java("java.lang.RuntimeException"), match="x has a map with no types"):
+            evaluate(root, "x.to_pylist()")
+
+
+def test_a_union_that_cannot_be_laid_out_for_java_is_refused_by_name():
+    with pytest.raises(TypeError, match=r"column 'x' is dense_union.*no children that are views"):
+        buffers.describe(pa.record_batch({"x": WITH_EMPTY_BUFFERS["union"]}))

@@ -32,13 +32,23 @@ def _for_no_rows(count: int) -> list[Any]:
     return [pa.py_buffer(bytearray(8)) for _ in range(count)]
 
 
+def _encoded(indices: Any, values: Any, kind: Any) -> Any:
+    """Checks the indices, since DuckDB and others read wherever one points."""
+    try:
+        return pa.DictionaryArray.from_arrays(indices, values, ordered=kind.ordered)
+    except pa.ArrowIndexError as error:
+        raise ValueError(
+            f"a column of {kind} points outside its {len(values)} values: {error}. Call "
+            "setValueCount after filling the dictionary."
+        ) from None
+
+
 def _array_from(words: Iterator[int], kind: Any, owner: object) -> Any:
     if isinstance(kind, pa.BaseExtensionType):
         return pa.ExtensionArray.from_storage(kind, _array_from(words, kind.storage_type, owner))
     if pa.types.is_dictionary(kind):
         indices = _array_from(words, kind.index_type, owner)
-        values = _array_from(words, kind.value_type, owner)
-        return pa.DictionaryArray.from_arrays(indices, values, ordered=kind.ordered, safe=False)
+        return _encoded(indices, _array_from(words, kind.value_type, owner), kind)
     length, nulls, count = next(words), next(words), next(words)
     buffers = [_buffer(next(words), next(words), owner) for _ in range(count)]
     children = [_array_from(words, kind.field(i).type, owner) for i in range(kind.num_fields)]
@@ -181,8 +191,14 @@ def describe(batch: Any) -> tuple[list[int], list[Any]]:
     batch.validate()
     words: list[int] = [batch.num_rows]
     kept: list[Any] = []
-    for column in batch.columns:
-        _describe(column, words, kept)
+    for field, column in zip(batch.schema, batch.columns, strict=True):
+        try:
+            _describe(column, words, kept)
+        except pa.ArrowNotImplementedError as error:
+            raise TypeError(
+                f"column {field.name!r} is {field.type}, which pyarrow cannot lay out for Java. "
+                "Give a union no children that are views or runs."
+            ) from error
     return words, kept
 
 
@@ -192,10 +208,7 @@ def _with_offsets(array: Any) -> Any:
     if isinstance(kind, pa.BaseExtensionType):
         return pa.ExtensionArray.from_storage(kind, _with_offsets(array.storage))
     if types.is_dictionary(kind):
-        values = _with_offsets(array.dictionary)
-        return pa.DictionaryArray.from_arrays(
-            array.indices, values, ordered=kind.ordered, safe=False
-        )
+        return _encoded(array.indices, _with_offsets(array.dictionary), kind)
     if not kind.num_fields:
         return array
     buffers = array.buffers()[: kind.num_buffers]
@@ -213,7 +226,9 @@ def _with_offsets(array: Any) -> Any:
 def written_by_java(batch: Any) -> Any:
     """A batch from Arrow Java's stream writer, made safe for other libraries."""
     for index, column in enumerate(_checked_unions(batch).columns):
-        if any(kind.num_fields for kind in nested_types(column.type)):
+        if any(
+            kind.num_fields or pa.types.is_dictionary(kind) for kind in nested_types(column.type)
+        ):
             batch = batch.set_column(index, batch.field(index), _with_offsets(column))
     return batch
 

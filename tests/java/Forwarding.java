@@ -9,22 +9,28 @@ import org.apache.arrow.vector.types.pojo.Schema;
 /** Another reader's batches, from a class of an application's own. */
 public final class Forwarding extends ArrowReader {
     private final ArrowReader source;
+    private final VectorSchemaRoot root;
     private final FieldVector values;
 
     public Forwarding(ArrowReader source) {
         this(source, null);
     }
 
-    /** Unless they are null, the values replace those of the source's dictionary. */
     public Forwarding(ArrowReader source, FieldVector values) {
+        this(source, null, values);
+    }
+
+    /** Unless they are null, these replace the source's root and the values of its dictionary. */
+    public Forwarding(ArrowReader source, VectorSchemaRoot root, FieldVector values) {
         super(new RootAllocator());
         this.source = source;
+        this.root = root;
         this.values = values;
     }
 
     @Override
     public VectorSchemaRoot getVectorSchemaRoot() throws IOException {
-        return source.getVectorSchemaRoot();
+        return root == null ? source.getVectorSchemaRoot() : root;
     }
 
     @Override

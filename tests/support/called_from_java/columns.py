@@ -2,6 +2,7 @@
 
 
 def describe(table, expression):
-    batch = table.read_next_batch() if hasattr(table, "read_next_batch") else table
+    batch, *rest = table if hasattr(table, "read_next_batch") else [table]
     batch.validate(full=True)
-    return repr(eval(expression, {"x": batch["x"], "field": batch.field("x")}))
+    names = {"x": batch["x"], "field": batch.field("x"), "later": [each["x"] for each in rest]}
+    return repr(eval(expression, names))

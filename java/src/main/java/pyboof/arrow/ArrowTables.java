@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.WritableByteChannel;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,9 +16,11 @@ import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.ExtensionTypeRegistry;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
+import org.apache.arrow.vector.util.DictionaryUtility;
 import pyboof.Python;
 import pyboof.internal.values.Tables;
 
@@ -41,17 +44,17 @@ final class ArrowTables implements Tables {
     }
 
     static VectorSchemaRoot rootOf(Object table) throws IOException {
-        if (table instanceof ArrowReader reader) {
-            return reader.getVectorSchemaRoot();
-        }
-        fieldsOf((VectorSchemaRoot) table).forEach(ArrowTables::requireNoDictionary);
-        return (VectorSchemaRoot) table;
+        return table instanceof ArrowReader reader ? reader.getVectorSchemaRoot() : (VectorSchemaRoot) table;
     }
 
-    static List<Field> fieldsOf(VectorSchemaRoot root) {
+    /** What Python is told of. An encoded field has its dictionary's type. The reader is null for a lone root. */
+    static List<Field> fieldsOf(VectorSchemaRoot root, ArrowReader reader) {
         List<Field> declared = root.getSchema().getFields();
         return IntStream.range(0, declared.size())
-                .mapToObj(i -> fieldOf(declared.get(i), root.getVector(i).getField())).toList();
+                .mapToObj(i -> fieldOf(declared.get(i), root.getVector(i).getField()))
+                .map(field -> reader == null ? field
+                        : DictionaryUtility.toMessageFormat(field, reader, new HashSet<>()))
+                .map(field -> requireWhole(field, field.getName(), reader != null)).toList();
     }
 
     /** The schema names a column. The vector has its type, since writing to it can add children to a list or struct. */
@@ -67,19 +70,25 @@ final class ArrowTables implements Tables {
         return new Field(declared.getName(), type, own.getChildren());
     }
 
-    private static void requireNoDictionary(Field field) {
-        if (field.getDictionary() != null) {
-            throw new IllegalArgumentException("column " + field.getName() + " is dictionary-encoded, and a "
-                    + "VectorSchemaRoot does not hold its dictionary. Pass an ArrowReader, or decode the column.");
+    private static Field requireWhole(Field field, String column, boolean hasDictionaries) {
+        if (field.getDictionary() != null && !hasDictionaries) {
+            throw new IllegalArgumentException("column " + column + " is dictionary-encoded, and a VectorSchemaRoot "
+                    + "does not hold its dictionary. Pass an ArrowReader, or decode the column.");
         }
-        field.getChildren().forEach(ArrowTables::requireNoDictionary);
+        List<Field> children = field.getChildren();
+        if (field.getType() instanceof ArrowType.Map && children.stream().allMatch(c -> c.getChildren().size() < 2)) {
+            throw new IllegalArgumentException("column " + column + " has a map with no types for its keys and "
+                    + "values. Declare them in its field.");
+        }
+        children.forEach(child -> requireWhole(child, column, hasDictionaries));
+        return field;
     }
 
     @Override
     public boolean write(Object table, WritableByteChannel out, Runnable afterEachLoad) throws IOException {
         VectorSchemaRoot root = rootOf(table);
         ArrowReader reader = table instanceof ArrowReader stream ? stream : null;
-        List<Field> fields = fieldsOf(root);
+        List<Field> fields = fieldsOf(root, reader);
         try (WorkerWriter writer = new WorkerWriter(root, fields, reader, out)) {
             for (boolean isFirst = true; reader == null ? isFirst : reader.loadNextBatch(); isFirst = false) {
                 afterEachLoad.run();
@@ -88,7 +97,7 @@ final class ArrowTables implements Tables {
                 writer.writeBatch();
             }
             afterEachLoad.run();
-            writer.finish();
+            writer.end();
         }
         return reader != null;
     }
@@ -102,9 +111,10 @@ final class ArrowTables implements Tables {
     }
 
     static void requireFields(List<Field> declared, VectorSchemaRoot root, ArrowReader reader) throws IOException {
-        if (!declared.equals(fieldsOf(root))) {
-            throw new IOException("this reader's columns have changed to " + fieldsOf(root) + " in the middle of the "
-                    + "stream. Declare every child in its schema.");
+        List<Field> found = fieldsOf(root, reader);
+        if (!declared.equals(found)) {
+            throw new IOException("this reader's columns have changed to " + found + " in the middle of the stream. "
+                    + "Declare every child in its schema.");
         }
         Layouts.require(declared, root.getFieldVectors(), reader);
     }

@@ -8,6 +8,7 @@ import org.apache.arrow.vector.complex.DenseUnionVector;
 import org.apache.arrow.vector.complex.UnionVector;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.apache.arrow.vector.types.pojo.Field;
 
 /** Checks that vectors are laid out as the fields that Python is told of. Those of Arrow Java's unions may not be. */
@@ -27,11 +28,12 @@ final class Layouts {
     }
 
     private void require(Field field, FieldVector vector) {
-        requireStored(field, vector);
-        if (field.getDictionary() != null) {
-            FieldVector values = dictionaries.lookup(field.getDictionary().getId()).getVector();
-            requireStored(values.getField(), values);
+        DictionaryEncoding encoding = field.getDictionary();
+        if (encoding != null && !encoding.getIndexType().equals(vector.getField().getType())) {
+            throw refusal("declares indices of " + encoding.getIndexType() + ", but has " + vector.getField().getType()
+                    + ". Give its DictionaryEncoding the vector's type.");
         }
+        requireStored(field, encoding == null ? vector : dictionaries.lookup(encoding.getId()).getVector());
     }
 
     private void requireStored(Field field, FieldVector vector) {

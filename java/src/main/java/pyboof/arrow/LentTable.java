@@ -4,21 +4,18 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.stream.LongStream;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.util.ByteFunctionHelpers;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
-import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.ipc.message.IpcOption;
 import org.apache.arrow.vector.ipc.message.MessageSerializer;
 import org.apache.arrow.vector.types.pojo.DictionaryEncoding;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
-import org.apache.arrow.vector.util.DictionaryUtility;
 import pyboof.internal.values.Tables;
 
 /**
@@ -43,18 +40,15 @@ final class LentTable implements Tables.Source {
         reader = table instanceof ArrowReader given ? given : null;
         term = Term.of(reader);
         root = term.open(() -> ArrowTables.rootOf(table));
-        fields = ArrowTables.fieldsOf(root);
+        fields = ArrowTables.fieldsOf(root, reader);
         lendsCopies = !table.getClass().getName().matches("(org\\.apache\\.arrow\\.(vector|c)|pyboof)\\..*")
                 && reader != null;
     }
 
     @Override
     public byte[] schema() {
-        DictionaryProvider dictionaries = reader == null ? new DictionaryProvider.MapDictionaryProvider() : reader;
-        List<Field> written = fields.stream()
-                .map(field -> DictionaryUtility.toMessageFormat(field, dictionaries, new HashSet<>())).toList();
         // Schema.serializeAsMessage writes to a channel, which an interrupt would close.
-        Schema schema = new Schema(written, root.getSchema().getCustomMetadata());
+        Schema schema = new Schema(fields, root.getSchema().getCustomMetadata());
         ByteBuffer message = MessageSerializer.serializeMetadata(schema, IpcOption.DEFAULT);
         return ByteBuffer.allocate(PythonReader.PREFIX_BYTES + message.remaining()).order(ByteOrder.LITTLE_ENDIAN)
                 .putInt(MessageSerializer.IPC_CONTINUATION_TOKEN).putInt(message.remaining()).put(message).array();

@@ -2,7 +2,13 @@ package pyboof.arrow;
 
 import java.io.IOException;
 import java.nio.channels.WritableByteChannel;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.ReferenceManager;
 import org.apache.arrow.vector.FieldVector;
@@ -12,11 +18,17 @@ import org.apache.arrow.vector.ipc.ArrowStreamWriter;
 import org.apache.arrow.vector.ipc.message.ArrowBlock;
 import org.apache.arrow.vector.ipc.message.ArrowDictionaryBatch;
 import org.apache.arrow.vector.ipc.message.ArrowRecordBatch;
+import org.apache.arrow.vector.ipc.message.IpcOption;
+import org.apache.arrow.vector.ipc.message.MessageSerializer;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Writes a root's batches as a stream for a worker. */
 final class WorkerWriter extends ArrowStreamWriter {
+    private static final int PIECE_BYTES = 1 << 20;
+
+    private final Map<Long, byte[]> lastDigests = new HashMap<>();
+
     WorkerWriter(VectorSchemaRoot root, List<Field> fields, DictionaryProvider dictionaries, WritableByteChannel out) {
         super(withFields(root, fields), dictionaries, out);
     }
@@ -42,10 +54,21 @@ final class WorkerWriter extends ArrowStreamWriter {
         return super.writeRecordBatch(withOwnEmptyBuffers(batch));
     }
 
+    /** Arrow's own finds changes by copying each value, which fails, loses data or never ends for many nested types. */
+    @Override
+    protected void ensureDictionariesWritten(DictionaryProvider dictionaries, Set<Long> ids) throws IOException {
+        for (long id : ids) {
+            writeDictionaryBatch(dictionaries.lookup(id));
+        }
+    }
+
+    /** Leaves out one whose bytes have not changed. The caller ignores the result. */
     @Override
     protected ArrowBlock writeDictionaryBatch(ArrowDictionaryBatch batch) throws IOException {
-        return super.writeDictionaryBatch(new ArrowDictionaryBatch(batch.getDictionaryId(),
-                withOwnEmptyBuffers(batch.getDictionary()), batch.isDelta()));
+        ArrowRecordBatch values = withOwnEmptyBuffers(batch.getDictionary());
+        byte[] digest = digestOf(values);
+        return Arrays.equals(digest, lastDigests.put(batch.getDictionaryId(), digest)) ? null
+                : super.writeDictionaryBatch(new ArrowDictionaryBatch(batch.getDictionaryId(), values, false));
     }
 
     /**
@@ -61,12 +84,19 @@ final class WorkerWriter extends ArrowStreamWriter {
                 batch.getVariadicBufferCounts(), aligns, retains);
     }
 
-    /** Arrow's own writes the end as it closes, and if that fails, never frees its copies of the dictionaries. */
-    @Override
-    public void end() {
-    }
-
-    void finish() throws IOException {
-        super.end();
+    private static byte[] digestOf(ArrowRecordBatch values) throws IOException {
+        MessageDigest digest;
+        try {
+            digest = MessageDigest.getInstance("SHA-256");
+        } catch (NoSuchAlgorithmException error) {
+            throw new IOException(error); // Every Java has it.
+        }
+        digest.update(MessageSerializer.serializeMetadata(values, IpcOption.DEFAULT));
+        for (ArrowBuf buffer : values.getBuffers()) {
+            for (long start = buffer.readerIndex(); start < buffer.writerIndex(); start += PIECE_BYTES) {
+                digest.update(buffer.nioBuffer(start, (int) Math.min(PIECE_BYTES, buffer.writerIndex() - start)));
+            }
+        }
+        return digest.digest();
     }
 }
