@@ -289,6 +289,31 @@ def test_two_openings_of_a_reader_take_turns():
         assert (sorted(reading.result() for reading in readings), waiting) == ([[1], [2]], 1)
 
 
+@pytest.mark.parametrize("is_mixed", [False, True])
+def test_two_calls_on_one_reader_take_turns_if_one_is_a_workers(is_mixed, workers):
+    def values(host):
+        with host.function("pyarrow:table").callAs(java(READER), reader) as echoed:
+            return passed(echoed).read_all()["x"].to_pylist()
+
+    with (
+        java("org.apache.arrow.memory.RootAllocator")() as allocator,
+        java("Refilling")(allocator, False) as reader,
+        ThreadPoolExecutor(2) as pool,
+    ):
+        if is_mixed:  # So that the next call in the process begins a new term.
+            java("pyboof.Python").function("builtins:id").byValue().call(reader)
+        reader.permits.drainPermits()
+        readings = [pool.submit(values, workers)]
+        while not reader.permits.hasQueuedThreads():
+            time.sleep(0.01)
+        readings.append(pool.submit(values, java("pyboof.Python") if is_mixed else workers))
+        time.sleep(0.2)
+        waiting = reader.permits.getQueueLength()
+        reader.permits.release(100)
+        found = sorted(value for reading in readings for value in reading.result())
+        assert (found, waiting) == ([1, 2, 3], 1)
+
+
 def keep_stream(reader):
     kept.append(pa.RecordBatchReader.from_stream(reader))
 

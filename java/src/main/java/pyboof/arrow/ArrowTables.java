@@ -86,17 +86,24 @@ final class ArrowTables implements Tables {
 
     @Override
     public boolean write(Object table, WritableByteChannel out, Runnable afterEachLoad) throws IOException {
-        VectorSchemaRoot root = rootOf(table);
         ArrowReader reader = table instanceof ArrowReader stream ? stream : null;
-        List<Field> fields = fieldsOf(root, reader);
+        Term term = Term.of(reader);
+        VectorSchemaRoot root = term.inTurn(() -> rootOf(table));
+        List<Field> fields = term.inTurn(() -> fieldsOf(root, reader));
         try (WorkerWriter writer = new WorkerWriter(root, fields, reader, out)) {
-            for (boolean isFirst = true; reader == null ? isFirst : reader.loadNextBatch(); isFirst = false) {
+            Loads.Step<Boolean> writeNext = () -> {
+                boolean hasBatch = reader == null || reader.loadNextBatch();
                 afterEachLoad.run();
-                requireFields(fields, root, reader);
-                root.getFieldVectors().forEach(vector -> requireRows(vector, root.getRowCount()));
-                writer.writeBatch();
+                if (hasBatch) {
+                    requireFields(fields, root, reader);
+                    root.getFieldVectors().forEach(vector -> requireRows(vector, root.getRowCount()));
+                    writer.writeBatch();
+                }
+                return hasBatch && reader != null;
+            };
+            for (boolean mayHaveMore = true; mayHaveMore;) {
+                mayHaveMore = term.inTurn(writeNext);
             }
-            afterEachLoad.run();
             writer.end();
         }
         return reader != null;

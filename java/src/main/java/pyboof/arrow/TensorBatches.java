@@ -8,6 +8,7 @@ import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.NoSuchElementException;
+import java.util.Objects;
 import java.util.Set;
 import java.util.WeakHashMap;
 import pyboof.ArrowTensor;
@@ -60,8 +61,9 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
         }
     }
 
+    /** The exception for an interrupt has no message. */
     private static UncheckedIOException unchecked(IOException error) {
-        return new UncheckedIOException(error.getMessage(), error);
+        return new UncheckedIOException(Objects.requireNonNullElse(error.getMessage(), error.toString()), error);
     }
 
     /** Static, because a cleaning action that referred to its pass would keep the pass alive. */

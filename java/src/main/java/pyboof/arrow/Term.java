@@ -24,7 +24,7 @@ final class Term {
     private static final ReferenceQueue<Object> COLLECTED = new ReferenceQueue<>();
 
     /** Nothing here may refer to the reader, as a load's exception can, or it would never be collected. */
-    private final ReentrantLock turn = new ReentrantLock(true);
+    private final ReentrantLock turn;
     /** Only the id, since a Thread keeps its task, and that may keep the reader. */
     private volatile long caller = Thread.currentThread().getId();
     private volatile boolean wasOpened;
@@ -53,17 +53,23 @@ final class Term {
         }
     }
 
+    /** A worker's call may go on reading through several terms, so each passes its lock on to the next. */
+    private Term(Term last) {
+        turn = last == null ? new ReentrantLock(true) : last.turn;
+    }
+
     /** Until a call has been given the reader, its term has no end. Nor has that of a lone root, for null. */
     static Term of(ArrowReader reader) {
         synchronized (LATEST) {
-            return reader == null ? new Term() : LATEST.computeIfAbsent(keyOf(reader), key -> new Term());
+            return reader == null ? new Term(null) : LATEST.computeIfAbsent(keyOf(reader), key -> new Term(null));
         }
     }
 
     static Tables.Hold hold(ArrowReader reader) {
         Object hold = new Object();
         synchronized (LATEST) {
-            Term term = LATEST.compute(keyOf(reader), (key, last) -> last == null || last.isEnding ? new Term() : last);
+            Term term = LATEST.compute(keyOf(reader),
+                    (key, last) -> last == null || last.isEnding ? new Term(last) : last);
             term.caller = Thread.currentThread().getId();
             term.holds.add(hold);
             return isKept -> term.release(hold, isKept);
@@ -115,14 +121,17 @@ final class Term {
     }
 
     <T> T load(Loads.Step<T> load) throws IOException {
-        return guarded(() -> {
-            turn.lock();
-            try {
-                return load.run();
-            } finally {
-                turn.unlock();
-            }
-        });
+        return guarded(() -> inTurn(load));
+    }
+
+    /** A reader has one root, so each batch must be taken out of it before another call loads the next. */
+    <T> T inTurn(Loads.Step<T> step) throws IOException {
+        turn.lock();
+        try {
+            return step.run();
+        } finally {
+            turn.unlock();
+        }
     }
 
     /** Only Python's own threads can read behind the caller's back, so only they are ever refused. */
