@@ -36,7 +36,7 @@ def listing(paths, tmp_path):
 
 
 def in_python(path, case):
-    network = nn.load(path, case.shape[1:], dtype="float32", output=case.output or None)
+    network = nn.load(path, case.shape[1:], dtype=case.dtype, output=case.output or None)
     result = network(rows_of(case))
     assert (network.input_shape, network.dtype) == (case.shape[1:], "float32")
     assert network.output_shape == result.shape[1:]

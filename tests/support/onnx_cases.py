@@ -47,6 +47,8 @@ class Case(NamedTuple):
     languages' messages."""
     shape: tuple = (5, 4)
     output: str = ""
+    dtype: str | None = "float32"
+    """For `nn.load`, which converts any float64 inside the model too if it is given."""
 
 
 TWO_OUTPUTS = model(NEGATE, make_node("Abs", ["x"], ["z"]), outputs=[port("y"), port("z")])
@@ -154,6 +156,35 @@ MISOPTIMIZED = {
             ten=np.full(4, 10, "float32"),
         ),
         lambda x: (standardized(x, 4) * 10 + 10).round(),
+    ),
+    "normalized by a mean that loses its axis": Case(
+        model(
+            make_node("Pow", ["x", "two"], ["power"]),
+            make_node("ReduceMean", ["power"], ["moment"], axes=[-1], keepdims=0),
+            make_node("Add", ["moment", "tiny"], ["above"]),
+            make_node("Sqrt", ["above"], ["spread"]),
+            make_node("Div", ["x", "spread"], ["normal"]),
+            make_node("Mul", ["normal", "ten"], ["scaled"]),
+            make_node("Round", ["scaled"], ["y"]),
+            inputs=[port("x", (1, 4, 4))],
+            two=np.float32(2),
+            tiny=np.float32(1e-5),
+            ten=np.full(4, 10, "float32"),
+        ),
+        lambda x: (x / np.sqrt((x**2).mean(-1) + 1e-5) * 10).round(),
+        (1, 4, 4),
+    ),
+    "a factor that is 1 as a float32": Case(
+        model(
+            cast("x", "wide", TensorProto.DOUBLE),
+            make_node("Mul", ["wide", "factor"], ["more"]),
+            make_node("Sub", ["more", "wide"], ["gain"]),
+            make_node("Sign", ["gain"], ["sign"]),
+            cast("sign", "y", TensorProto.FLOAT),
+            factor=1 + 1e-8,
+        ),
+        np.sign,
+        dtype=None,
     ),
     "a reciprocal of integers": Case(
         model(

@@ -24,7 +24,8 @@ final class Session {
     private static final long LOOK_NANOS = 1_000_000;
     /** In onnxruntime 1.29, each changes the values of a model in onnx_cases.py. Only semicolons separate them. */
     private static final String UNSOUND_OPTIMIZERS = "DivMulFusion;GatherToSliceFusion;GemmTransposeFusion;"
-            + "LayerNormFusionL1;LayerNormFusionL2;MatMul_BatchNormalization_Fusion;Pad_Fusion;SkipLayerNormFusion";
+            + "LayerNormFusionL1;LayerNormFusionL2;MatMul_BatchNormalization_Fusion;NoopElimination;Pad_Fusion;"
+            + "SimplifiedLayerNormFusion;SkipLayerNormFusion";
 
     final String name;
     final List<Port> inputs;
