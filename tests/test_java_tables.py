@@ -314,6 +314,35 @@ def test_two_calls_on_one_reader_take_turns_if_one_is_a_workers(is_mixed, worker
         assert (found, waiting) == ([1, 2, 3], 1)
 
 
+@pytest.mark.parametrize("ending", ["TimeoutError", "KeyboardInterrupt"])
+def test_a_call_that_waits_for_its_turn_can_be_ended(ending, workers):
+    def waiting_call():
+        if ending == "KeyboardInterrupt":
+            java("java.lang.Thread").currentThread().interrupt()
+        try:
+            return count.timeout(java("java.time.Duration").ofMillis(200)).call(reader)
+        except java("pyboof.PythonException") as error:
+            return error.pythonType()
+        finally:
+            java("java.lang.Thread").interrupted()
+
+    count = workers.function("builtins:id").byValue()
+    with (
+        java("org.apache.arrow.memory.RootAllocator")() as allocator,
+        java("Refilling")(allocator, False) as reader,
+        ThreadPoolExecutor(2) as pool,
+    ):
+        reader.permits.drainPermits()
+        first = pool.submit(count.call, reader)
+        while not reader.permits.hasQueuedThreads():
+            time.sleep(0.01)
+        try:
+            assert pool.submit(waiting_call).result(30) == ending
+        finally:
+            reader.permits.release(100)
+        first.result()
+
+
 def keep_stream(reader):
     kept.append(pa.RecordBatchReader.from_stream(reader))
 

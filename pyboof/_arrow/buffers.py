@@ -39,7 +39,7 @@ def _encoded(indices: Any, values: Any, kind: Any) -> Any:
     except pa.ArrowIndexError as error:
         raise ValueError(
             f"a column of {kind} points outside its {len(values)} values: {error}. Call "
-            "setValueCount after filling the dictionary."
+            "setValueCount after filling the dictionary, and make an index under a null null too."
         ) from None
 
 

@@ -85,15 +85,15 @@ final class ArrowTables implements Tables {
     }
 
     @Override
-    public boolean write(Object table, WritableByteChannel out, Runnable afterEachLoad) throws IOException {
+    public boolean write(Object table, WritableByteChannel out, Runnable checkTime) throws IOException {
         ArrowReader reader = table instanceof ArrowReader stream ? stream : null;
         Term term = Term.of(reader);
-        VectorSchemaRoot root = term.inTurn(() -> rootOf(table));
-        List<Field> fields = term.inTurn(() -> fieldsOf(root, reader));
+        VectorSchemaRoot root = term.inTurn(() -> rootOf(table), checkTime);
+        List<Field> fields = term.inTurn(() -> fieldsOf(root, reader), checkTime);
         try (WorkerWriter writer = new WorkerWriter(root, fields, reader, out)) {
             Loads.Step<Boolean> writeNext = () -> {
                 boolean hasBatch = reader == null || reader.loadNextBatch();
-                afterEachLoad.run();
+                checkTime.run();
                 if (hasBatch) {
                     requireFields(fields, root, reader);
                     root.getFieldVectors().forEach(vector -> requireRows(vector, root.getRowCount()));
@@ -102,7 +102,7 @@ final class ArrowTables implements Tables {
                 return hasBatch && reader != null;
             };
             for (boolean mayHaveMore = true; mayHaveMore;) {
-                mayHaveMore = term.inTurn(writeNext);
+                mayHaveMore = term.inTurn(writeNext, checkTime);
             }
             writer.end();
         }

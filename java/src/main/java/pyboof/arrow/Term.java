@@ -1,6 +1,7 @@
 package pyboof.arrow;
 
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.lang.ref.ReferenceQueue;
 import java.lang.ref.WeakReference;
 import java.util.HashMap;
@@ -16,6 +17,7 @@ import pyboof.internal.values.Tables;
 /** The time for which Python's own threads may read ahead in a reader of Java's: until its last call lets go. */
 final class Term {
     private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(5);
+    private static final long LOOK_MILLIS = 50;
     /**
      * Each reader's latest term. Python opens one that it got as a Java object for itself, perhaps after the term has
      * ended. This also guards the holds.
@@ -121,12 +123,24 @@ final class Term {
     }
 
     <T> T load(Loads.Step<T> load) throws IOException {
-        return guarded(() -> inTurn(load));
+        return guarded(() -> inTurn(load, () -> { }));
     }
 
-    /** A reader has one root, so each batch must be taken out of it before another call loads the next. */
-    <T> T inTurn(Loads.Step<T> step) throws IOException {
-        turn.lock();
+    /**
+     * A reader has one root, so each batch must be taken out of it before another call loads the next. That call's load
+     * may wait for input for ever, so an interrupt or an exception from {@code whileWaiting} ends the wait.
+     */
+    <T> T inTurn(Loads.Step<T> step, Runnable whileWaiting) throws IOException {
+        try {
+            // An interrupted thread that need not wait goes on.
+            boolean hasTurn = !turn.hasQueuedThreads() && turn.tryLock();
+            while (!hasTurn && !turn.tryLock(LOOK_MILLIS, TimeUnit.MILLISECONDS)) {
+                whileWaiting.run();
+            }
+        } catch (InterruptedException interrupt) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("interrupted while another call was reading this reader.");
+        }
         try {
             return step.run();
         } finally {

@@ -57,7 +57,7 @@ public interface Tables {
     Hold hold(Object table);
 
     /** Writes all of a VectorSchemaRoot or an ArrowReader as an IPC stream. True if it was a reader. */
-    boolean write(Object table, WritableByteChannel out, Runnable afterEachLoad) throws IOException;
+    boolean write(Object table, WritableByteChannel out, Runnable checkTime) throws IOException;
 
     /** An ArrowReader on an IPC stream that comes in direct buffers of whole messages, and then null. */
     Object reader(Supplier<ByteBuffer> pieces, Runnable close);

@@ -103,13 +103,13 @@ final class Arguments implements AutoCloseable {
     }
 
     /** This comes before the wait for a worker, since a reader may itself be a result that needs one. */
-    void writeTables(Runnable afterEachLoad) {
+    void writeTables(Runnable checkTime) {
         for (int i = 0; i < sides.length; i++) {
             if (sides[i] instanceof Encoder.Table table) {
                 Path file = shared.newPath("table");
                 tables.add(file);
                 try (WritableByteChannel out = shared.create(file)) {
-                    boolean isStream = Tables.instance().write(table.table(), out, afterEachLoad);
+                    boolean isStream = Tables.instance().write(table.table(), out, checkTime);
                     described.set(i, List.of("table", file.toString(), isStream));
                 } catch (IOException error) {
                     throw SharedMemory.failure(error);

@@ -2,6 +2,7 @@ package pyboof.internal.workers;
 
 import java.io.File;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedByInterruptException;
@@ -141,7 +142,9 @@ final class SharedMemory {
     }
 
     static RuntimeException failure(IOException error) {
-        return error instanceof ClosedByInterruptException ? Stopper.interrupted("") : new UncheckedIOException(error);
+        boolean isInterrupt = error instanceof ClosedByInterruptException
+                || error instanceof InterruptedIOException && Thread.currentThread().isInterrupted();
+        return isInterrupt ? Stopper.interrupted("") : new UncheckedIOException(error);
     }
 
     /** The collector unmaps it, and then {@code afterwards} runs. */
