@@ -153,6 +153,8 @@ def test_csv_as_spreadsheets_save_it(text):
         (CLEAN.replace("note", '"note').encode(), "row 1 has a quote that is never closed"),
         (b'a,b,note\n1,2,"oops\n3,4,fine\n5,6,"ok"\n', "row 2 has a quote that is never closed"),
         (b'a,b,c,d\n1,2,"x" y,"open\n3,4,z,z\n', "row 2 has a quote that is never closed"),
+        (b'a,b,note\n1,2,x\n3,4,"Hi" he said\n', "row 3 has a quote that is never closed, or"),
+        (b'a\tb\tc\n1\t2\t"Good\n3\t4\tis 6"\n', "row 2 has a quoted cell with line breaks"),
         ((CLEAN + " \n1,2,x,\n").encode(), "row 5, column 'b'"),
         (CLEAN.replace(",", ", ").encode(), "It has ' a', which differs in case or spaces"),
         (CLEAN.upper().encode(), "It has 'A', which differs"),

@@ -7,7 +7,7 @@ import itertools
 import re
 import time
 import weakref
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -42,9 +42,13 @@ def _rows(head: str, delimiter: str) -> Iterator[tuple[int, list[str], int]]:
         return  # A cell is longer than the csv module allows, and so is not part of a header.
 
 
-def _has_line_break(text: Any) -> bool:
-    whole = bytes(text)
-    return b"\n" in whole or b"\r" in whole
+def _refuse_joined_rows(cells: list[str], row: int) -> None:
+    """Many writers of TSV never quote, so two quotes that are only text can enclose whole rows."""
+    if any(cell.count("\t") >= len(cells) - 1 > 0 and re.search("[\r\n]", cell) for cell in cells):
+        raise ValueError(
+            f"row {row} has a quoted cell with line breaks and tabs, which may be several rows "
+            "between two stray quotes. Save the file as CSV or Parquet."
+        )
 
 
 def _await_release(handler: Callable[[], object]) -> None:
@@ -58,7 +62,7 @@ class CsvFile:
     """`wanted` are the columns that the caller expects, which tell the delimiter."""
 
     def __init__(self, path: str, wanted: Collection[str]) -> None:
-        self._path, self._file, self._has_sound_quotes = path, pa.OSFile(path), False
+        self._file = pa.OSFile(path)
         head = self._file.read(_HEAD_BYTES).decode("utf-8", "surrogateescape")
         text = head.removeprefix("\ufeff")
         choices = dict.fromkeys([delimiter_of(path) or ",", ",", ";", "\t"])
@@ -78,18 +82,21 @@ class CsvFile:
                 raise ValueError(f"its header is on row {number}. Delete the title rows above it.")
         self.schema = pa.schema([(name, pa.string()) for name in names])
         self._start = len(head[: len(head) - len(text) + end].encode())
-        self._check_quotes(["".join(names).encode()])
+        whole = self._file.get_stream(0, self._file.size())
+        if any(b'"' in block for block in iter(lambda: whole.read(_HEAD_BYTES), b"")):
+            self._check_quotes()
 
-    def _check_quotes(self, texts: Iterable[Any]) -> None:
-        """pyarrow makes one cell of the rows after a stray quote, and gives no error. So the
-        first cell with a line break has the whole file checked by a stricter reader."""
-        if self._has_sound_quotes or not any(map(_has_line_break, texts)):
-            return
-        row, usual_limit = 1, csv.field_size_limit(_MOST_CELL_LENGTH)
+    def _check_quotes(self) -> None:
+        """With no error, pyarrow drops stray quotes, or makes one cell of the rows after one."""
+        whole = self._file.get_stream(0, self._file.size())
+        text = io.TextIOWrapper(whole, "utf-8-sig", "replace", newline="")
+        rows = csv.reader(text, delimiter=self._delimiter, strict=True)
+        row, lines, usual_limit = 1, 0, csv.field_size_limit(_MOST_CELL_LENGTH)
         try:
-            with open(self._path, encoding="utf-8-sig", errors="replace", newline="") as text:
-                for _ in csv.reader(text, delimiter=self._delimiter, strict=True):
-                    row += 1
+            for cells in rows:
+                if rows.line_num > lines + 1 and self._delimiter == "\t":
+                    _refuse_joined_rows(cells, row)
+                row, lines = row + 1, rows.line_num
         except csv.Error:
             raise ValueError(
                 f"row {row} has a quote that is never closed, or text after a closing quote. Put "
@@ -97,7 +104,6 @@ class CsvFile:
             ) from None
         finally:
             csv.field_size_limit(usual_limit)
-        self._has_sound_quotes = True
 
     def batches(self) -> Iterator[tuple[Any, Any]]:
         """The rows that are not empty, and their numbers as a spreadsheet shows them."""
@@ -135,7 +141,6 @@ class CsvFile:
                 numbers = numbers[~np.isin(numbers, skipped)][: len(batch)]
                 row = numbers.max(initial=row - 1) + 1
                 skipped[:] = [number for number in skipped if number >= row]
-                self._check_quotes(column.buffers()[2] or b"" for column in batch.columns)
                 is_filled = _filled_rows(batch)
                 yield (
                     (batch, numbers)
