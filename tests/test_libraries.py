@@ -127,3 +127,11 @@ def test_numpy_sees_java_tensors():
         assert (theirs.getDouble(1), theirs.getDouble(0) < 9) == (7, True)
     both = java("java.util.List").of(stock, arrow)
     assert np.stack(both).tolist() == pb.tensor(both).tolist() == [[0, 7], [1, 7]]
+
+
+def test_javas_booleans_are_a_mask():
+    flags = java("java.util.List").of(True, False, True)
+    for mask in (flags, list(flags)):
+        assert pb.tensor(mask) == pb.tensor([True, False, True])
+        assert pb.tensor([5, 6, 7])[mask].tolist() == [5, 7]
+    assert pb.tensor([5, 6, 7])[java("java.util.List").of(1, 0, 1)].tolist() == [6, 5, 6]

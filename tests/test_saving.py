@@ -430,6 +430,8 @@ def test_a_dict_is_not_saved_as_its_keys(tmp_path):
 def test_polars_is_told_of_integers_that_arrow_lacks(tmp_path):
     with pytest.raises(TypeError, match="'n' is Int128"):
         pb.save(tmp_path / "wide.arrow", pl.DataFrame({"n": [1]}, {"n": pl.Int128}))
+    with pytest.raises(TypeError, match="'n' is Int128"):
+        pb.tensor(pl.Series("n", [1], pl.Int128))
 
 
 def test_the_addresses_of_polars_objects_are_not_taken_for_values(tmp_path):

@@ -186,7 +186,8 @@ def number_columns(data: Any) -> list[Any]:
 
 def keeping_nans(data: Any) -> Any:
     """A frame as a table, a series as a column, and anything else as it is."""
-    for name, kind in data.schema.items() if _is_a(data, "DataFrame", "polars") else ():
+    frame = data.to_frame() if _is_a(data, "Series", "polars") else data
+    for name, kind in frame.schema.items() if _is_a(frame, "DataFrame", "polars") else ():
         if str(kind) in ("Int128", "UInt128"):
             raise TypeError(
                 f"column {name!r:.80} is {kind}, which Arrow lacks. Cast it to Int64 or Decimal."

@@ -46,6 +46,11 @@ def as_dtype(dtype: DTypeLike) -> DType:
         ) from None
 
 
+def is_java_boolean(item: Any) -> bool:
+    """JPype makes it a kind of int, so NumPy would read a mask as the positions 0 and 1."""
+    return type(item).__name__ == "java.lang.Boolean"
+
+
 def is_narrow(dtype: DType) -> bool:
     """Whether this is a type that another library adds to NumPy, as ml_dtypes adds bfloat16."""
     return dtype.isbuiltin == _USER_DEFINED and np.can_cast(dtype, np.float32)

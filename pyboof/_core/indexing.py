@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pyboof._core.dtypes import is_java_boolean
 from pyboof._core.store import Names
 
 BASIC_TYPES = frozenset({int, slice, EllipsisType, NoneType})
@@ -37,6 +38,9 @@ def _index(part: Any) -> Any:
     array = np.asarray(part)
     if array.dtype.kind in "iu" and array.ndim == 0:
         return int(array)
+    may_be_mask = array.dtype.kind == "i" and not hasattr(part, "dtype") and array.size
+    if may_be_mask and array.max() <= 1 and all(map(is_java_boolean, np.array(part, object).flat)):
+        return array.astype(bool)
     if array.dtype.kind in "iub":
         return array
     if array.size == 0 and not hasattr(part, "dtype"):
