@@ -334,3 +334,23 @@ def test_a_broken_link_is_not_passed_over(tmp_path):
     (tmp_path / "b.parquet").symlink_to("not fetched")
     with pytest.raises(ValueError, match=r"b\.parquet: it is a broken link"):
         pb.load(tmp_path)
+
+
+@pytest.mark.parametrize("has_begun", [False, True])
+def test_a_thread_reads_on_after_the_main_thread_has_returned(has_begun, tmp_path):
+    path = tmp_path / "x.parquet"
+    pq.write_table(pa.table({"x": np.arange(1000)}), path, row_group_size=10)
+    source = """
+        import itertools, sys, threading
+        import pyboof as pb
+
+        def serve():
+            threading.main_thread().join()
+            values = [value for batch in itertools.chain(first, batches) for value in batch]
+            print(values == pb.load(sys.argv[1]).tolist() == list(range(1000)))
+
+        batches = pb.iter_batches(sys.argv[1], batch_size=25)
+        first = [next(batches)] if sys.argv[2] == "True" else []
+        threading.Thread(target=serve).start()
+    """
+    assert run_script(source, path, str(has_begun), prelude="").stdout == "True\n"

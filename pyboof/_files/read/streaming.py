@@ -84,6 +84,32 @@ def _take(pieces: Iterator[Piece], budget: int) -> tuple[deque[Piece], bool]:
     return taken, False
 
 
+class _Unpackers:
+    """Python's pools take no work once the main thread has returned, but other threads go on."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._pool: Any = None
+
+    def begin(self, pieces: Iterator[Piece], budget: int) -> Any:
+        """The future of the next pieces, or None if the caller must unpack them itself."""
+        try:
+            if self._pool is None:
+                from concurrent.futures import ThreadPoolExecutor  # Slow to import.
+
+                self._pool = ThreadPoolExecutor(self._count, "pyboof-reader")
+            return self._pool.submit(_take, pieces, budget)
+        except RuntimeError as error:
+            # After any other failure the work is in the queue, and a thread may yet take it.
+            if str(error).startswith(("can't register atexit", "cannot schedule new futures")):
+                return None
+            raise
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(wait=False, cancel_futures=True)
+
+
 def read_ahead(spans: Iterator[Span], budget: int) -> Iterator[Piece]:
     """Every piece in order, while threads unpack about `budget` bytes of those to come."""
     for span in spans:
@@ -95,15 +121,13 @@ def read_ahead(spans: Iterator[Span], budget: int) -> Iterator[Piece]:
     else:
         return
 
-    from concurrent.futures import ThreadPoolExecutor  # Slow to import, and often not needed.
-
     def begun(span: Span) -> tuple[Span, Any]:
-        return span, pool.submit(_take, span.pieces, share) if span.is_packed else None
+        return span, pool.begin(span.pieces, share) if span.is_packed else None
 
     workers, process = pa.cpu_count(), os.getpid()
     share = budget // (workers + 1)  # One more span is open than there are threads.
     window: deque[tuple[Span, Any]] = deque()  # Each span with the future of its next pieces.
-    pool = ThreadPoolExecutor(workers, "pyboof-reader")
+    pool = _Unpackers(workers)
     try:
         window.append(begun(span))
         while window:
@@ -120,4 +144,4 @@ def read_ahead(spans: Iterator[Span], budget: int) -> Iterator[Piece]:
             while taken:
                 yield taken.popleft()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.close()
