@@ -83,7 +83,7 @@ NAMED = model(
         port("less", ["n"], TensorProto.INT64),
     ],
 )
-# Each gives other values once one of onnxruntime's optimizers has rewritten it.
+# Each fails, or gives other values, once one of onnxruntime's optimizers has rewritten it.
 MISOPTIMIZED = {
     "zeros compete in a pool": Case(
         model(
@@ -184,6 +184,28 @@ MISOPTIMIZED = {
             factor=1 + 1e-8,
         ),
         np.sign,
+        dtype=None,
+    ),
+    "a transpose times a vector": Case(
+        model(
+            make_node("Transpose", ["x"], ["turned"], perm=[0, 2, 1]),
+            make_node("MatMul", ["turned", "w"], ["y"]),
+            inputs=[port("x", ("n", 3, 4))],
+            w=np.float32([1, 10, 100]),
+        ),
+        lambda x: x.transpose(0, 2, 1) @ [1, 10, 100],
+        (5, 3, 4),
+    ),
+    "a clip after a relu, in float64": Case(
+        model(
+            cast("x", "wide", TensorProto.DOUBLE),
+            make_node("Relu", ["wide"], ["positive"]),
+            make_node("Clip", ["positive", "low", "high"], ["clipped"]),
+            cast("clipped", "y", TensorProto.FLOAT),
+            low=1.0,
+            high=2.0,
+        ),
+        lambda x: x.clip(1, 2),
         dtype=None,
     ),
     "a reciprocal of integers": Case(

@@ -10,10 +10,10 @@ from pyboof.nn._onnx import packages
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _SIDE_FILES = "session.model_external_initializers_file_folder_path"
-# In onnxruntime 1.32, each changes the values of a model in onnx_cases.py.
+# In onnxruntime 1.32, each breaks a model in onnx_cases.py.
 _UNSOUND_OPTIMIZERS = (
-    "DivMulFusion;GatherToSliceFusion;LayerNormFusionL1;LayerNormFusionL2;NoopElimination;"
-    "SimplifiedLayerNormFusion"
+    "DivMulFusion;FuseReluClip;GatherToSliceFusion;LayerNormFusionL1;LayerNormFusionL2;"
+    "MatmulTransposeFusion;NoopElimination;SimplifiedLayerNormFusion"
 )
 _NO_LOCALE = (
     " Or export the model for a locale that is here, as with skl2onnx's "

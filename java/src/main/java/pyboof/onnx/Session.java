@@ -22,10 +22,10 @@ import java.util.stream.Collectors;
 final class Session {
     private static final Cleaner CLEANER = Cleaner.create();
     private static final long LOOK_NANOS = 1_000_000;
-    /** In onnxruntime 1.29, each changes the values of a model in onnx_cases.py. Only semicolons separate them. */
-    private static final String UNSOUND_OPTIMIZERS = "DivMulFusion;GatherToSliceFusion;GemmTransposeFusion;"
-            + "LayerNormFusionL1;LayerNormFusionL2;MatMul_BatchNormalization_Fusion;NoopElimination;Pad_Fusion;"
-            + "SimplifiedLayerNormFusion;SkipLayerNormFusion";
+    /** In onnxruntime 1.29, each breaks a model in onnx_cases.py. Only semicolons separate them. */
+    private static final String UNSOUND_OPTIMIZERS = "DivMulFusion;FuseReluClip;GatherToSliceFusion;"
+            + "GemmTransposeFusion;LayerNormFusionL1;LayerNormFusionL2;MatMul_BatchNormalization_Fusion;"
+            + "MatmulTransposeFusion;NoopElimination;Pad_Fusion;SimplifiedLayerNormFusion;SkipLayerNormFusion";
 
     final String name;
     final List<Port> inputs;
