@@ -1,7 +1,7 @@
 """Runs a service that calls SciPy and scikit-learn, under plain `java` with no flags.
 
 Meanwhile it takes thread dumps, heap histograms and a flight recording. It fails on a wrong value,
-a full collection, or growth of memory or threads.
+a full collection, growth of what it retains, or too much garbage at once.
 """
 
 import argparse
@@ -24,7 +24,7 @@ from support import environment, fixture_classpath, java_17, run
 
 GRACE_SECONDS = 120
 WARM_SECONDS = 300
-ALLOWED_GROWTH = {"native MiB": 150, "heap MiB": 300, "threads": 6, "files": 4}
+ALLOWED_GROWTH = {"native MiB": 100, "heap MiB": 30, "threads": 6, "files": 4}
 ABOVE_THE_HEAP = 1 << 36  # Java puts a heap of under 32 GiB at a low address.
 COMMANDS = [["Thread.print"], ["GC.class_histogram", "-all"]]  # Without -all, it collects in full.
 
@@ -40,30 +40,34 @@ def jcmd(pid, *command):
     return run([java_build.jdk_tool("jcmd"), str(pid), *command]).stdout
 
 
-def watch(pid, seconds, folder):
-    """Samples of the process, and how many times it was looked into."""
-    samples, end = [], time.monotonic() + seconds
-    assert "Started" in jcmd(pid, "JFR.start", "maxsize=20m", f"filename={folder}/soak.jfr")
+def watch(pid, seconds):
+    """The most native memory, and how many times the process was looked into."""
+    peak, end = 0, time.monotonic() + seconds
     for looks, command in enumerate(itertools.cycle(COMMANDS), 1):
         assert "java." in jcmd(pid, *command)
         for _ in range(10):
-            counts = [len(os.listdir(f"/proc/{pid}/{kind}")) for kind in ("task", "fd")]
-            samples.append([native_mib(pid), *counts])
+            peak = max(peak, native_mib(pid))
             time.sleep(0.3)
         if time.monotonic() > end:
-            return samples, looks
+            return peak, looks
 
 
-def troughs(samples):
-    """What is left after collections, in the second quarter of the run and in the last."""
-    return [np.percentile(part, 10, axis=0) for part in np.array_split(samples, 4)][1::2]
+def at_rest(java, then):
+    """What the service retains, and its heap's limit. Under load, garbage would hide a leak."""
+    print(end=" ", file=java.stdin, flush=True)
+    heap, limit = map(int, java.stdout.readline().split())
+    assert "Trim" in jcmd(java.pid, "System.trim_native_heap")
+    counts = [len(os.listdir(f"/proc/{java.pid}/{kind}")) for kind in ("task", "fd")]
+    retained = np.array([round(native_mib(java.pid)), heap, *counts])
+    print(end=then, file=java.stdin, flush=True)
+    return retained, limit
 
 
 def soak(home, seconds, live_mib):
     classpath = java_build.path_of([*java_build.packaged_jars(), fixture_classpath()])
-    # The service outlasts the watch by a little, so that no look meets its exit.
-    program = ["-cp", classpath, "ServiceSoak", str(seconds + 15), str(live_mib)]
-    settings = {"env": environment(PYBOOF_PYTHON=sys.executable), "stdout": subprocess.PIPE}
+    program = ["-cp", classpath, "ServiceSoak", str(seconds + GRACE_SECONDS), str(live_mib)]
+    settings = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    settings["env"] = environment(PYBOOF_PYTHON=sys.executable)
     with (
         tempfile.TemporaryDirectory() as folder,
         subprocess.Popen([f"{home}/bin/java", *program], cwd=folder, text=True, **settings) as java,
@@ -72,8 +76,13 @@ def soak(home, seconds, live_mib):
         killer.start()
         try:
             assert java.stdout.readline() == "up\n"
-            samples, looks = watch(java.pid, seconds, folder)
-            *lines, summary = java.stdout.read().splitlines()
+            recording = f"filename={folder}/soak.jfr"
+            assert "Started" in jcmd(java.pid, "JFR.start", "maxsize=20m", recording)
+            first_peak, first_looks = watch(java.pid, seconds / 4)
+            early, _ = at_rest(java, " ")
+            peak, looks = watch(java.pid, seconds * 3 / 4)
+            late, limit = at_rest(java, ".")
+            summary = java.stdout.read().strip()
             assert java.wait() == 0, f"exit code {java.returncode}: {summary}"
         finally:
             killer.cancel()
@@ -82,14 +91,14 @@ def soak(home, seconds, live_mib):
     assert summary.startswith("0 full collections"), summary
     if seconds < WARM_SECONDS:
         return f"passed, with {summary}"
-    heaps = troughs([int(line) for line in lines if line.isdigit()])
-    early, late = (
-        np.insert(own, 1, heap) for own, heap in zip(troughs(samples), heaps, strict=True)
+    waiting = round(max(first_peak, peak) - early[0])
+    growth = (
+        f"at rest, {', '.join(ALLOWED_GROWTH)} went from {early} to {late}; "
+        f"under load, native memory was up to {waiting} MiB more"
     )
-    growth = f"{', '.join(ALLOWED_GROWTH)} went from {early.round()} to {late.round()}"
-    course = [np.median(part, axis=0).round().tolist() for part in np.array_split(samples, 15)]
-    assert (late - early <= list(ALLOWED_GROWTH.values())).all(), f"{growth}, by way of {course}"
-    return f"passed {looks} looks, with {summary}; {growth}"
+    assert (late - early <= list(ALLOWED_GROWTH.values())).all(), growth
+    assert waiting <= 3 * limit / 8, growth  # Three allowances, as docs/memory.md promises.
+    return f"passed {first_looks + looks} looks, with {summary}; {growth}"
 
 
 def java_21():

@@ -14,8 +14,9 @@ import pyboof.ArrowTensor;
 import pyboof.Python;
 
 /**
- * The service that tests/service_soak.py watches. Its arguments are the seconds and the live MiB. It prints "up", then
- * the MiB of heap in use after each pool of requests, and at last a summary.
+ * The service that tests/service_soak.py watches. Its arguments are the most seconds and the live MiB. It prints "up".
+ * A byte on its input has it rest, and print the MiB of heap that it retains and its limit. The next has it go on, or,
+ * if that is a full stop, print a summary and end.
  */
 public final class ServiceSoak {
     private static final int REQUESTS_IN_A_POOL = 60;
@@ -43,6 +44,7 @@ public final class ServiceSoak {
         System.out.println("up");
         long end = System.nanoTime() + (long) (Double.parseDouble(args[0]) * 1e9);
         int requests = 0;
+        long asked = 0;
         for (int round = 0; System.nanoTime() < end; round++) {
             List<Callable<Object>> tasks = new ArrayList<>();
             for (int i = 0; i < REQUESTS_IN_A_POOL; i++) {
@@ -59,12 +61,37 @@ public final class ServiceSoak {
             } finally {
                 pool.shutdown();
             }
-            System.out.println((Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory()) >> 20);
+            if (System.in.available() > 0) {
+                System.in.read();
+                asked += service.rest();
+                if (System.in.read() == '.') {
+                    break;
+                }
+            }
         }
-        long full = ManagementFactory.getGarbageCollectorMXBeans().stream()
+        long full = fullCollections() - asked;
+        System.out.println(full + " full collections and " + requests + " requests on " + Runtime.version());
+    }
+
+    /** Frees all garbage, of which each round can uncover more. Returns the full collections that this took. */
+    private long rest() throws InterruptedException {
+        long before = fullCollections();
+        for (int i = 0; i < recent.length(); i++) {
+            recent.set(i, null);
+        }
+        for (int i = 0; i < 3; i++) {
+            System.gc();
+            Thread.sleep(300);
+        }
+        Runtime heap = Runtime.getRuntime();
+        System.out.println(((heap.totalMemory() - heap.freeMemory()) >> 20) + " " + (heap.maxMemory() >> 20));
+        return fullCollections() - before;
+    }
+
+    private static long fullCollections() {
+        return ManagementFactory.getGarbageCollectorMXBeans().stream()
                 .filter(bean -> bean.getName().matches(".*(Old|MarkSweep).*"))
                 .mapToLong(bean -> bean.getCollectionCount()).sum();
-        System.out.println(full + " full collections and " + requests + " requests on " + Runtime.version());
     }
 
     private static Python work(String name) {
