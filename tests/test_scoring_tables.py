@@ -155,6 +155,7 @@ def test_csv_as_spreadsheets_save_it(text):
         (b'a,b,c,d\n1,2,"x" y,"open\n3,4,z,z\n', "row 2 has a quote that is never closed"),
         (b'a,b,note\n1,2,x\n3,4,"Hi" he said\n', "row 3 has a quote that is never closed, or"),
         (b'a\tb\tc\n1\t2\t"Good\n3\t4\tis 6"\n', "row 2 has a quoted cell with line breaks"),
+        pytest.param(b'a,b,c\n1,2,""\n3,4,' + b"x" * (3 << 20), "row 3 has over 1 MiB", id="long"),
         ((CLEAN + " \n1,2,x,\n").encode(), "row 5, column 'b'"),
         (CLEAN.replace(",", ", ").encode(), "It has ' a', which differs in case or spaces"),
         (CLEAN.upper().encode(), "It has 'A', which differs"),
@@ -166,6 +167,12 @@ def test_csv_that_is_ambiguous_names_the_cause(content, message, capsys):
     assert predict("negate.onnx", "in.csv", "out.csv", "--columns", "a,b") == 1
     assert message in capsys.readouterr().err
     assert not Path("out.csv").exists()
+
+
+def test_stray_quotes_do_not_join_the_rows_of_a_lone_column(capsys):
+    Path("in.tsv").write_text('a\n"Good\nmiddle\nis 6"\n')
+    assert predict("negate.onnx", "in.tsv", "out.csv", "--columns", "a") == 1
+    assert "row 2 has a quoted cell with line breaks" in capsys.readouterr().err
 
 
 def test_csv_gives_each_input_its_type_and_guards_formulas():

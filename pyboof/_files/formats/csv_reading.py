@@ -44,9 +44,9 @@ def _rows(head: str, delimiter: str) -> Iterator[tuple[int, list[str], int]]:
 
 def _refuse_joined_rows(cells: list[str], row: int) -> None:
     """Many writers of TSV never quote, so two quotes that are only text can enclose whole rows."""
-    if any(cell.count("\t") >= len(cells) - 1 > 0 and re.search("[\r\n]", cell) for cell in cells):
+    if any(cell.count("\t") >= len(cells) - 1 and re.search("[\r\n]", cell) for cell in cells):
         raise ValueError(
-            f"row {row} has a quoted cell with line breaks and tabs, which may be several rows "
+            f"row {row} has a quoted cell with line breaks, which may be several rows "
             "between two stray quotes. Save the file as CSV or Parquet."
         )
 
@@ -97,7 +97,9 @@ class CsvFile:
                 if rows.line_num > lines + 1 and self._delimiter == "\t":
                     _refuse_joined_rows(cells, row)
                 row, lines = row + 1, rows.line_num
-        except csv.Error:
+        except csv.Error as error:
+            if "field larger" in str(error):
+                raise ValueError(f"row {row} has over 1 MiB, or a quote is never closed.") from None
             raise ValueError(
                 f"row {row} has a quote that is never closed, or text after a closing quote. Put "
                 "quotes round the whole cell, and double each one inside it."
