@@ -6,6 +6,7 @@ import warnings
 import java_build
 import jpype
 import numpy as np
+import pyarrow as pa
 import pytest
 from support import BACKENDS, ROOT, assert_same, collect, counting, java, run, shares, stock_class
 
@@ -129,9 +130,11 @@ def test_numpy_sees_java_tensors():
     assert np.stack(both).tolist() == pb.tensor(both).tolist() == [[0, 7], [1, 7]]
 
 
-def test_javas_booleans_are_a_mask():
+def test_javas_booleans_are_a_mask(tmp_path):
     flags = java("java.util.List").of(True, False, True)
-    for mask in (flags, list(flags)):
+    for mask in (flags, list(flags), [True, flags[1], jpype.JBoolean(True)]):
         assert pb.tensor(mask) == pb.tensor([True, False, True])
         assert pb.tensor([5, 6, 7])[mask].tolist() == [5, 7]
     assert pb.tensor([5, 6, 7])[java("java.util.List").of(1, 0, 1)].tolist() == [6, 5, 6]
+    pb.save(tmp_path / "gaps.arrow", {"flag": [flags[0], None]})
+    assert pa.ipc.open_file(tmp_path / "gaps.arrow").schema.types == [pa.bool_()]

@@ -46,9 +46,17 @@ def as_dtype(dtype: DTypeLike) -> DType:
         ) from None
 
 
-def is_java_boolean(item: Any) -> bool:
-    """JPype makes it a kind of int, so NumPy would read a mask as the positions 0 and 1."""
-    return type(item).__name__ == "java.lang.Boolean"
+def is_boolean(item: Any) -> bool:
+    """JPype makes Java's booleans a kind of int, so NumPy and pyarrow take them for 0 and 1."""
+    is_javas = type(item).__name__ in ("java.lang.Boolean", "JBoolean")
+    return is_javas or isinstance(item, bool | np.bool_)
+
+
+def with_booleans(array: Array, items: Any) -> Array:
+    """NumPy's array of some items, as bools if that is what they all are."""
+    may_be = array.dtype == np.int64 and array.size and array.min() >= 0 and array.max() <= 1
+    is_mask = may_be and all(map(is_boolean, np.array(items, object).flat))
+    return array.astype(bool) if is_mask else array
 
 
 def is_narrow(dtype: DType) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pyboof._core.dtypes import is_java_boolean
+from pyboof._core.dtypes import with_booleans
 from pyboof._core.store import Names
 
 BASIC_TYPES = frozenset({int, slice, EllipsisType, NoneType})
@@ -36,11 +36,10 @@ def normalise(key: Any) -> tuple[Key, bool]:
 def _index(part: Any) -> Any:
     """An int, or an array of integers or bools."""
     array = np.asarray(part)
+    if not hasattr(part, "dtype"):
+        array = with_booleans(array, part)
     if array.dtype.kind in "iu" and array.ndim == 0:
         return int(array)
-    may_be_mask = array.dtype.kind == "i" and not hasattr(part, "dtype") and array.size
-    if may_be_mask and array.max() <= 1 and all(map(is_java_boolean, np.array(part, object).flat)):
-        return array.astype(bool)
     if array.dtype.kind in "iub":
         return array
     if array.size == 0 and not hasattr(part, "dtype"):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyboof._arrow import frames
-from pyboof._core.dtypes import CHECK_VALUE, Array, DType, is_java_boolean, is_narrow, needs_dtype
+from pyboof._core.dtypes import CHECK_VALUE, Array, DType, is_narrow, needs_dtype, with_booleans
 from pyboof._core.store import Source
 from pyboof._exports import Exporter
 from pyboof._shape import MOST_AXES
@@ -73,10 +73,8 @@ def _without_views(data: Any, depth: int = 0) -> Any:
     if depth > MOST_AXES:
         raise ValueError(f"a tensor has at most {MOST_AXES} axes, but these lists nest deeper.")
     if isinstance(data, list | tuple):
-        if not data or (isinstance(data[0], SCALARS) and not is_java_boolean(data[0])):
+        if not data or isinstance(data[0], SCALARS):
             return data
-    elif is_java_boolean(data):
-        return bool(data)
     elif isinstance(data, Exporter):
         return data.to_numpy().copy() if data._store.backend == "jvm" else data.to_numpy()
     elif isinstance(data, np.ndarray):
@@ -102,7 +100,7 @@ def _without_views(data: Any, depth: int = 0) -> Any:
 
 def _array_of(data: Any, dtype: DType | None) -> Array:
     try:
-        array = np.array(data)
+        array = with_booleans(np.array(data), data)
     except ValueError as error:
         raise ValueError(
             f"the lists are ragged. Give every list at one depth the same length: {error}"
