@@ -266,3 +266,27 @@ def test_arrows_device_stream():
         pb.tensor(DeviceStream([column, None]))
     with pytest.raises(ValueError, match="GPU"):
         pb.tensor(DeviceStream([column], device=2))
+
+
+WITH_A_NULL = {
+    "an array": pa.array,
+    "chunks": lambda values: pa.chunked_array([pa.array(values)[:1], pa.array(values)[1:]]),
+    "lists": lambda values: pa.array([[value] for value in values]),
+    "objects": lambda values: np.array(values, object),
+}
+
+
+@pytest.mark.parametrize("source", WITH_A_NULL)
+def test_fill_null_goes_by_the_dtype_that_is_asked_for(source):
+    def read(values, dtype, fill):
+        result = pb.tensor(WITH_A_NULL[source](values), dtype, fill_null=fill)
+        assert (result.dtype, result.writable) == (dtype, True)
+        return result.to_numpy().ravel()
+
+    narrow = [np.float32(0), None, np.float32(1)]
+    assert read(narrow, "float64", -999.9).tolist() == [0, -999.9, 1]
+    assert read(narrow, "int64", 99999999).tolist() == [0, 99999999, 1]
+    np.testing.assert_array_equal(read([0, None, 1], "float32", np.nan), [0, np.nan, 1])
+    with pytest.raises(OverflowError, match=r"uint8 cannot hold 300.*That is fill_null"):
+        read([1, None], "uint8", 300)
+    assert read([1.0, 2.0], "uint8", -1).tolist() == [1, 2]

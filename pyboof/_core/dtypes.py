@@ -121,3 +121,13 @@ CHECK_VALUE: dict[DType, Callable[[Any], float]] = {
     dtype: _float_check(dtype) if dtype.kind == "f" else _integer_check(dtype) for dtype in DTYPES
 }
 """For each type, a function that returns a scalar fit to store, or raises."""
+
+
+def filled(array: Array, is_null: Array, fill_null: Any) -> Array:
+    """The same array, with a user's value in place of its nulls."""
+    if is_null.any():
+        try:
+            array[is_null] = CHECK_VALUE[array.dtype](fill_null)
+        except (ValueError, OverflowError) as error:
+            raise type(error)(f"{error} That is fill_null.") from None
+    return array

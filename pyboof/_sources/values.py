@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyboof._arrow import frames
-from pyboof._core.dtypes import CHECK_VALUE, Array, DType, is_narrow, needs_dtype, with_booleans
+from pyboof._core.dtypes import Array, DType, filled, is_narrow, needs_dtype, with_booleans
 from pyboof._core.store import Source
 from pyboof._exports import Exporter
 from pyboof._shape import MOST_AXES
@@ -52,9 +52,10 @@ def from_objects(data: Array, dtype: DType | None, fill_null: Any) -> Source:
                 f"item {is_present.index(False)} is missing, and a tensor cannot hold nulls. "
                 "Pass fill_null to replace them, as pyboof.tensor(data, fill_null=0) does."
             )
-        rows, fill = array, CHECK_VALUE[array.dtype](fill_null)
-        array = np.full((len(items), *rows.shape[1:]), fill, rows.dtype)
+        rows = array
+        array = np.empty((len(items), *rows.shape[1:]), rows.dtype if dtype is None else dtype)
         array[is_present] = rows
+        filled(array, np.logical_not(is_present), fill_null)
     return source._replace(store=ArrowStore(array.reshape(data.shape + array.shape[1:])))
 
 
