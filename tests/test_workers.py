@@ -98,6 +98,14 @@ def test_running_out_of_memory(command, tmp_path, method):
     passes(command(method, 1, *limits), tmp_path, timeout=60)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("host", ["process", "worker"])
+def test_the_first_timeout_outlasts_a_full_heap(host, tmp_path):
+    options = ["-Xmx16m", f"-Dpyboof.shm={tmp_path}", *classpath()]
+    done = run([*java(17), *options, "FirstTimeout", host], **OWN)
+    assert done.stdout == "ended\n"
+
+
 def test_the_jvm_loads_nothing_native_and_gets_pythons_output(command, tmp_path):
     said = passes(command("isolation", 1, release=25), tmp_path).stderr
     assert said == "printed \0 and more\n" + "x" * 200_000 + "\n"

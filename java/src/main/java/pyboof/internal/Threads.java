@@ -1,5 +1,6 @@
 package pyboof.internal;
 
+import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
@@ -93,7 +94,16 @@ public final class Threads {
         timer.setRemoveOnCancelPolicy(true);
         timer.setKeepAliveTime(IDLE_SECONDS, TimeUnit.SECONDS);
         timer.allowCoreThreadTimeOut(true);
+        rehearse(timer, timer.schedule(() -> { }, 1, TimeUnit.DAYS));
+        rehearse(timer, timer.scheduleWithFixedDelay(() -> { }, 1, 1, TimeUnit.DAYS));
         return timer;
+    }
+
+    /** The JDK takes memory to link its code for the first task of a kind. In a full heap, that task would be lost. */
+    private static void rehearse(ScheduledThreadPoolExecutor timer, Future<?> task) {
+        timer.remove((Runnable) task);
+        ((Runnable) task).run();
+        task.cancel(false);
     }
 
     /** A daemon that keeps nothing of the thread that happened to make it, such as an application's loader. */

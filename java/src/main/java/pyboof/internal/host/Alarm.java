@@ -30,7 +30,8 @@ final class Alarm implements Runnable {
     static Object limit(long nanos, LongFunction<Object> call, Consumer<Object> whenLate) {
         long start = System.nanoTime();
         Alarm alarm = new Alarm();
-        Future<?> timer = TIMER.scheduleWithFixedDelay(alarm, nanos, LOOK_NANOS, TimeUnit.NANOSECONDS);
+        Future<?> timer = TIMER.scheduleWithFixedDelay(
+                Threads.despiteFullHeap(alarm), nanos, LOOK_NANOS, TimeUnit.NANOSECONDS);
         PythonException reaction = null;
         try {
             Object result = call.apply(alarm.token);
