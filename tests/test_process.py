@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import PRELUDE, fixture_classpath, run, run_script
+from support import PRELUDE, fixture_classpath, java, run, run_script
 
 import pyboof as pb
 
@@ -458,3 +458,8 @@ strike = functools.partial(signal.pthread_kill, threading.get_ident(), signal.SI
 os.register_at_fork(after_in_parent=strike)
 """
     run_script(source, prelude=first + PRELUDE)
+
+
+def test_making_a_timer_starts_no_thread():
+    """Classes make theirs as they load, and a failure then would be final."""
+    assert java("pyboof.internal.Threads").timer("unused").getLargestPoolSize() == 0

@@ -83,7 +83,11 @@ public final class Threads {
 
     /** Its one thread ends when nothing is scheduled. */
     public static ScheduledExecutorService timer(String name) {
-        ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1);
+        ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1, task -> null);
+        timer.setRemoveOnCancelPolicy(true);
+        // With no thread yet: a class whose initializer failed to start one could never be used.
+        rehearse(timer, timer.schedule(() -> { }, 1, TimeUnit.DAYS));
+        rehearse(timer, timer.scheduleWithFixedDelay(() -> { }, 1, 1, TimeUnit.DAYS));
         // A full heap can end the thread as it waits, and the executor would start no other until its next task.
         Runnable replace = despiteFullHeap(timer::prestartCoreThread);
         timer.setThreadFactory(task -> {
@@ -91,11 +95,8 @@ public final class Threads {
             thread.setUncaughtExceptionHandler((ended, failure) -> replace.run());
             return thread;
         });
-        timer.setRemoveOnCancelPolicy(true);
         timer.setKeepAliveTime(IDLE_SECONDS, TimeUnit.SECONDS);
         timer.allowCoreThreadTimeOut(true);
-        rehearse(timer, timer.schedule(() -> { }, 1, TimeUnit.DAYS));
-        rehearse(timer, timer.scheduleWithFixedDelay(() -> { }, 1, 1, TimeUnit.DAYS));
         return timer;
     }
 
