@@ -208,6 +208,17 @@ MISOPTIMIZED = {
         lambda x: x.clip(1, 2),
         dtype=None,
     ),
+    "a value times its sigmoid, in float64": Case(
+        model(
+            cast("x", "wide", TensorProto.DOUBLE),
+            make_node("Sigmoid", ["wide"], ["share"]),
+            make_node("Mul", ["wide", "share"], ["gated"]),
+            make_node("Round", ["gated"], ["whole"]),
+            cast("whole", "y", TensorProto.FLOAT),
+        ),
+        lambda x: (x / (1 + np.exp(-x))).round(),
+        dtype=None,
+    ),
     "a reciprocal of integers": Case(
         model(
             cast("x", "whole", TensorProto.INT64),

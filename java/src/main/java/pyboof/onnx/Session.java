@@ -25,7 +25,8 @@ final class Session {
     /** In onnxruntime 1.29, each breaks a model in onnx_cases.py. Only semicolons separate them. */
     private static final String UNSOUND_OPTIMIZERS = "DivMulFusion;FuseReluClip;GatherToSliceFusion;"
             + "GemmTransposeFusion;LayerNormFusionL1;LayerNormFusionL2;MatMul_BatchNormalization_Fusion;"
-            + "MatmulTransposeFusion;NoopElimination;Pad_Fusion;SimplifiedLayerNormFusion;SkipLayerNormFusion";
+            + "MatmulTransposeFusion;NoopElimination;Pad_Fusion;QuickGeluFusion;SimplifiedLayerNormFusion;"
+            + "SkipLayerNormFusion";
 
     final String name;
     final List<Port> inputs;
