@@ -24,7 +24,7 @@ from support import environment, fixture_classpath, java_17, run
 
 GRACE_SECONDS = 120
 WARM_SECONDS = 300
-ALLOWED_GROWTH = {"native MiB": 100, "heap MiB": 30, "threads": 6, "files": 4}
+ALLOWED_GROWTH = {"native MiB": 100, "threads": 6, "files": 4, "heap MiB": 30}
 ABOVE_THE_HEAP = 1 << 36  # Java puts a heap of under 32 GiB at a low address.
 COMMANDS = [["Thread.print"], ["GC.class_histogram", "-all"]]  # Without -all, it collects in full.
 
@@ -40,27 +40,37 @@ def jcmd(pid, *command):
     return run([java_build.jdk_tool("jcmd"), str(pid), *command]).stdout
 
 
+def sample(pid):
+    counts = [len(os.listdir(f"/proc/{pid}/{kind}")) for kind in ("task", "fd")]
+    return [round(native_mib(pid)), *counts]
+
+
 def watch(pid, seconds):
-    """The most native memory, and how many times the process was looked into."""
-    peak, end = 0, time.monotonic() + seconds
-    for looks, command in enumerate(itertools.cycle(COMMANDS), 1):
+    """Samples of the process, ten for each time that it was looked into."""
+    samples, end = [], time.monotonic() + seconds
+    for command in itertools.cycle(COMMANDS):
         assert "java." in jcmd(pid, *command)
         for _ in range(10):
-            peak = max(peak, native_mib(pid))
+            samples.append(sample(pid))
             time.sleep(0.3)
         if time.monotonic() > end:
-            return peak, looks
+            return samples
 
 
 def at_rest(java, then):
-    """What the service retains, and its heap's limit. Under load, garbage would hide a leak."""
+    """What the service retains, and the most heap it has used. Garbage would hide a small leak."""
     print(end=" ", file=java.stdin, flush=True)
-    heap, limit = map(int, java.stdout.readline().split())
+    heap, most_heap = map(int, java.stdout.readline().split())
     assert "Trim" in jcmd(java.pid, "System.trim_native_heap")
-    counts = [len(os.listdir(f"/proc/{java.pid}/{kind}")) for kind in ("task", "fd")]
-    retained = np.array([round(native_mib(java.pid)), heap, *counts])
+    retained = np.array([*sample(java.pid), heap])
     print(end=then, file=java.stdin, flush=True)
-    return retained, limit
+    return retained, most_heap
+
+
+def growth_under_load(samples):
+    """Of the low points, from the first third to the last. A rest would hide piled-up garbage."""
+    early, _, late = (np.percentile(part, 10, axis=0) for part in np.array_split(samples, 3))
+    return (late - early).round()
 
 
 def soak(home, seconds, live_mib):
@@ -78,10 +88,10 @@ def soak(home, seconds, live_mib):
             assert java.stdout.readline() == "up\n"
             recording = f"filename={folder}/soak.jfr"
             assert "Started" in jcmd(java.pid, "JFR.start", "maxsize=20m", recording)
-            first_peak, first_looks = watch(java.pid, seconds / 4)
+            watch(java.pid, seconds / 4)
             early, _ = at_rest(java, " ")
-            peak, looks = watch(java.pid, seconds * 3 / 4)
-            late, limit = at_rest(java, ".")
+            samples = watch(java.pid, seconds * 3 / 4)
+            late, most_heap = at_rest(java, ".")
             summary = java.stdout.read().strip()
             assert java.wait() == 0, f"exit code {java.returncode}: {summary}"
         finally:
@@ -91,14 +101,16 @@ def soak(home, seconds, live_mib):
     assert summary.startswith("0 full collections"), summary
     if seconds < WARM_SECONDS:
         return f"passed, with {summary}"
-    waiting = round(max(first_peak, peak) - early[0])
+    allowance = most_heap // 8  # Of native garbage, as in docs/memory.md.
+    waiting, loaded = np.max(samples, axis=0)[0] - early[0], growth_under_load(samples)
     growth = (
-        f"at rest, {', '.join(ALLOWED_GROWTH)} went from {early} to {late}; "
-        f"under load, native memory was up to {waiting} MiB more"
+        f"at rest, {', '.join(ALLOWED_GROWTH)} went from {early} to {late}; under load, the first "
+        f"three grew by {loaded}, with up to {waiting} MiB of garbage, in allowances of {allowance}"
     )
     assert (late - early <= list(ALLOWED_GROWTH.values())).all(), growth
-    assert waiting <= 3 * limit / 8, growth  # Three allowances, as docs/memory.md promises.
-    return f"passed {first_looks + looks} looks, with {summary}; {growth}"
+    assert (loaded <= [allowance, ALLOWED_GROWTH["threads"], ALLOWED_GROWTH["files"]]).all(), growth
+    assert waiting <= 3 * allowance, growth
+    return f"passed, with {summary}; {growth}"
 
 
 def java_21():

@@ -15,7 +15,7 @@ import pyboof.Python;
 
 /**
  * The service that tests/service_soak.py watches. Its arguments are the most seconds and the live MiB. It prints "up".
- * A byte on its input has it rest, and print the MiB of heap that it retains and its limit. The next has it go on, or,
+ * A byte on its input has it rest, and print the MiB of heap that it retains and the most it used. The next has it go on, or,
  * if that is a full stop, print a summary and end.
  */
 public final class ServiceSoak {
@@ -31,6 +31,7 @@ public final class ServiceSoak {
     private final AtomicReferenceArray<byte[]> live;
     /** Results that outlast some collections before they are dropped. */
     private final AtomicReferenceArray<Object> recent = new AtomicReferenceArray<>(40);
+    private long mostHeapMib;
 
     private ServiceSoak(int liveMib) {
         live = new AtomicReferenceArray<>(liveMib << 10);
@@ -61,6 +62,7 @@ public final class ServiceSoak {
             } finally {
                 pool.shutdown();
             }
+            service.mostHeapMib = Math.max(service.mostHeapMib, heapMib());
             if (System.in.available() > 0) {
                 System.in.read();
                 asked += service.rest();
@@ -83,9 +85,12 @@ public final class ServiceSoak {
             System.gc();
             Thread.sleep(300);
         }
-        Runtime heap = Runtime.getRuntime();
-        System.out.println(((heap.totalMemory() - heap.freeMemory()) >> 20) + " " + (heap.maxMemory() >> 20));
+        System.out.println(heapMib() + " " + mostHeapMib);
         return fullCollections() - before;
+    }
+
+    private static long heapMib() {
+        return (Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory()) >> 20;
     }
 
     private static long fullCollections() {
