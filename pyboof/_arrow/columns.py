@@ -168,6 +168,10 @@ class Column:
         return self._reading.copied
 
     @property
+    def has_filled(self) -> bool:
+        return self._reading.has_filled
+
+    @property
     def is_settled(self) -> bool:
         """Whether the row shape is known. Rows of nothing but nulls may not show it."""
         shape = self._reader.shape

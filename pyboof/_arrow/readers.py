@@ -39,6 +39,7 @@ class Reading:
     null_advice: str = "Pass fill_null to replace them, as pyboof.tensor(data, fill_null=0) does."
     is_incidental: bool = False
     """Whether the numbers may stand for something else, as an amount or a period does."""
+    has_filled: bool = False
     copied: str | None = None
     """Why the values had to be copied, once that has happened."""
 
@@ -105,7 +106,7 @@ class Reader(ABC):
         values = memory.allocate((len(array), *rest.shape[1:]), self.dtype)
         values[~valid] = fill
         values[valid] = rest
-        self.reading.copied = "its nulls had to be filled."
+        self.reading.copied, self.reading.has_filled = "its nulls had to be filled.", True
         return values
 
 

@@ -10,7 +10,7 @@ from pyboof._arrow import cdata, columns, frames, vectors
 from pyboof._arrow.dense import tensor_view
 from pyboof._core import memory
 from pyboof._core.dtypes import Array, DType, filled
-from pyboof._core.store import Names, Source
+from pyboof._core.store import Source
 from pyboof._sources import arrow_device, decimals
 from pyboof._stores.arrow import ArrowStore
 
@@ -35,13 +35,13 @@ def from_arrow(data: Any, dtype: DType | None, fill_null: Any) -> Source:
         field, chunks = field.type.field(index), [chunk.flatten()[index] for chunk in chunks]
     if has_decimals := decimals.as_floats(field) is not field:
         field, chunks = decimals.cast(field, chunks, dtype)
-    fills_later = dtype is not None and fill_null is not None
-    array, names, reason = _read(field, chunks, 0 if fills_later else fill_null)
-    is_cast = dtype is not None and dtype != array.dtype
-    if dtype is not None and fills_later and reason is not None:
+    column = columns.Column(field, fill_null if dtype is None or fill_null is None else 0)
+    array, reason = _read(column, chunks)
+    names, is_cast = column.names, dtype is not None and dtype != array.dtype
+    if dtype is not None and column.has_filled:
         # The column's own type may not hold the fill. The nulls are what another fill changes.
-        is_null = (array == 0) & (_read(field, chunks, 1)[0] == 1)
-        array = filled(array.astype(dtype), is_null, fill_null)
+        is_null = (array == 0) & (_read(columns.Column(field, 1), chunks)[0] == 1)
+        array = filled(array.astype(dtype, copy=False), is_null, fill_null)
     if has_decimals:
         reason = "its decimals had to be cast."
     if isinstance(data, pa.Scalar):
@@ -50,16 +50,15 @@ def from_arrow(data: Any, dtype: DType | None, fill_null: Any) -> Source:
     return Source(ArrowStore(memory.read_only(array)), names, reason, is_cast)
 
 
-def _read(field: Any, chunks: list[Any], fill_null: Any) -> tuple[Array, Names, str | None]:
-    """The values, the names of their axes, and why they were copied, if they were."""
-    column = columns.Column(field, fill_null)
+def _read(column: columns.Column, chunks: list[Any]) -> tuple[Array, str | None]:
+    """The values, and why they were copied, if they were."""
     blocks = list(column.blocks(chunks))
     array, reason = blocks[0], column.copied
     if len(blocks) > 1:
         reason = f"it is in {len(blocks)} chunks. Call combine_chunks() or rechunk() first."
         array = memory.allocate((sum(map(len, blocks)), *array.shape[1:]), array.dtype)
         np.concatenate(blocks, out=array)
-    return array, column.names, reason
+    return array, reason
 
 
 def _field_and_chunks(data: Any) -> tuple[Any, list[Any]]:
