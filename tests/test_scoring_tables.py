@@ -409,3 +409,10 @@ def test_polars_categories_and_prices_of_two_types_reach_csv():
         frame.cast({"c": pl.Categorical}).write_ipc(f"in/{name}.arrow")
     assert predict("negate.onnx", "in", "out.csv") == 0
     assert [row[2:5] for row in cells("out.csv")[1:]] == [["k", "t", "0.35"], ["k", "t", "0.5"]]
+
+
+@pytest.mark.parametrize("labels", [[0, 1], pd.MultiIndex.from_tuples([("a", "x"), ("a", "y")])])
+def test_pandas_reads_scores_beside_labels_that_are_not_text(labels):
+    table = pa.table(pd.DataFrame([[1.5, 2.5]], index=pd.Index(["k"], name="id"), columns=labels))
+    scored = nn.map_column(table, nn.Model("negate.onnx"), table.column_names[:2]).to_pandas()
+    assert scored.loc["k", "output"].tolist() == [-1.5, -2.5]
