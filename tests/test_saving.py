@@ -533,3 +533,13 @@ def test_a_mapping_keeps_categories_of_numbers_and_refuses_a_whole_table(tmp_pat
     assert READERS[".arrow"](path).to_pandas()["size"].cat.categories.tolist() == [7, 5, 3]
     with pytest.raises(ValueError, match="several columns"):
         pb.save(path, {"best": pd.DataFrame({"label": ["cat"], "score": [0.9]})})
+
+
+def test_a_named_index_is_an_array_of_an_archive(tmp_path):
+    pb.save(
+        tmp_path / "means.npz", pd.DataFrame({"x": [1.0, 2.0], "y": [7, 4]}).groupby("y").mean()
+    )
+    with np.load(tmp_path / "means.npz") as saved:
+        assert {name: saved[name].tolist() for name in saved} == {"x": [2, 1], "y": [4, 7]}
+    with pytest.raises(ValueError, match="only an index"):
+        pb.save(tmp_path / "ids.npy", pd.DataFrame(index=pd.Index([7, 4, 9], name="y")))

@@ -111,6 +111,8 @@ def as_arrays(batch: Batch) -> dict[str, Array]:
     if not isinstance(batch, dict):
         if len(set(names := batch.schema.names)) < len(names):
             raise ValueError(f"the columns {columns.listed(names)} need different names.")
+        if len(names) > 1:  # Beside other columns, a named index is an array like any other.
+            batch = batch.replace_schema_metadata()
         batch = {name: batch.select([name]) for name in names}
     arrays = {}
     for name, values in batch.items():
