@@ -6,7 +6,6 @@ import warnings
 import java_build
 import jpype
 import numpy as np
-import pyarrow as pa
 import pytest
 from support import BACKENDS, ROOT, assert_same, collect, counting, java, run, shares, stock_class
 
@@ -136,5 +135,9 @@ def test_javas_booleans_are_a_mask(tmp_path):
         assert pb.tensor(mask) == pb.tensor([True, False, True])
         assert pb.tensor([5, 6, 7])[mask].tolist() == [5, 7]
     assert pb.tensor([5, 6, 7])[java("java.util.List").of(1, 0, 1)].tolist() == [6, 5, 6]
-    pb.save(tmp_path / "gaps.arrow", {"flag": [flags[0], None]})
-    assert pa.ipc.open_file(tmp_path / "gaps.arrow").schema.types == [pa.bool_()]
+    assert pb.tensor([flags[0], 2**63 + 1]).tolist() == [1, 2**63 + 1]
+    with pytest.warns(RuntimeWarning, match="selects every element"):
+        assert pb.tensor([5, 6])[flags[0]].tolist() == [[5, 6]]
+    for column in ([flags[0], None], [list(flags), None], [{"flag": flags[0]}]):
+        with pytest.raises(ValueError, match="a boolean would be saved as a number"):
+            pb.save(tmp_path / "flags.arrow", {"flags": column})

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyboof._arrow import kinds
+from pyboof._core.dtypes import is_boolean
 
 _TIMES = (date, time, timedelta)
 _EXACT = {date, datetime, timedelta, bytes}
@@ -22,8 +23,8 @@ def require_unchanged(values: Iterable[Any], column: Any) -> None:
         raise ValueError("some values would be saved as nulls. Decode the keys that are bytes.")
     if any(map(_is_number, leaves)) and _has_booleans_as_numbers(values, column.type):
         raise ValueError(
-            "a boolean would be saved as a number, since its list holds numbers too. Give it a "
-            "column of its own, or convert it with int()."
+            "a boolean would be saved as a number, since its list holds numbers too or it is "
+            "Java's. Give it a column of its own, or convert it with int() or bool()."
         )
     if not any(pa.types.is_temporal(kind) or pa.types.is_binary(kind) for kind in leaves):
         return
@@ -39,7 +40,7 @@ def _is_number(kind: Any) -> bool:
 
 def _has_booleans_as_numbers(values: Iterable[Any], kind: Any) -> bool:
     return any(
-        _is_number(inner) and {bool, np.bool_} & set(map(type, level))
+        _is_number(inner) and any(map(is_boolean, set(map(type, level))))
         for level, inner in _levels(values, kind)
     )
 

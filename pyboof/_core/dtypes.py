@@ -46,16 +46,19 @@ def as_dtype(dtype: DTypeLike) -> DType:
         ) from None
 
 
-def is_boolean(item: Any) -> bool:
+def is_javas_boolean(kind: type) -> bool:
     """JPype makes Java's booleans a kind of int, so NumPy and pyarrow take them for 0 and 1."""
-    is_javas = type(item).__name__ in ("java.lang.Boolean", "JBoolean")
-    return is_javas or isinstance(item, bool | np.bool_)
+    return kind.__name__ in ("java.lang.Boolean", "JBoolean")
+
+
+def is_boolean(kind: type) -> bool:
+    return kind in (bool, np.bool_) or is_javas_boolean(kind)
 
 
 def with_booleans(array: Array, items: Any) -> Array:
     """NumPy's array of some items, as bools if that is what they all are."""
     may_be = array.dtype == np.int64 and array.size and array.min() >= 0 and array.max() <= 1
-    is_mask = may_be and all(map(is_boolean, np.array(items, object).flat))
+    is_mask = may_be and all(is_boolean(type(item)) for item in np.array(items, object).flat)
     return array.astype(bool) if is_mask else array
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pyboof._core.dtypes import with_booleans
+from pyboof._core.dtypes import is_javas_boolean, with_booleans
 from pyboof._core.store import Names
 
 BASIC_TYPES = frozenset({int, slice, EllipsisType, NoneType})
@@ -18,7 +18,7 @@ def normalise(key: Any) -> tuple[Key, bool]:
     """The key as a tuple that NumPy takes, and whether it has an array and so selects a copy."""
     parts, has_arrays = [], False
     for part in key if isinstance(key, tuple) else (key,):
-        if type(part) is bool:
+        if type(part) is bool or is_javas_boolean(type(part)):
             warnings.warn(
                 f"the index {part} selects {'every' if part else 'no'} element. Comparing two "
                 "tensors with == or != gives one bool. For a mask, use numpy.equal(a, b) or "

@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from pyboof._arrow import frames
-from pyboof._core.dtypes import Array, DType, filled, is_narrow, needs_dtype, with_booleans
+from pyboof._core.dtypes import (
+    Array,
+    DType,
+    filled,
+    is_javas_boolean,
+    is_narrow,
+    needs_dtype,
+    with_booleans,
+)
 from pyboof._core.store import Source
 from pyboof._exports import Exporter
 from pyboof._shape import MOST_AXES
@@ -74,8 +82,10 @@ def _without_views(data: Any, depth: int = 0) -> Any:
     if depth > MOST_AXES:
         raise ValueError(f"a tensor has at most {MOST_AXES} axes, but these lists nest deeper.")
     if isinstance(data, list | tuple):
-        if not data or isinstance(data[0], SCALARS):
+        if not data or (isinstance(data[0], SCALARS) and not is_javas_boolean(type(data[0]))):
             return data
+    elif is_javas_boolean(type(data)):
+        return bool(data)
     elif isinstance(data, Exporter):
         return data.to_numpy().copy() if data._store.backend == "jvm" else data.to_numpy()
     elif isinstance(data, np.ndarray):

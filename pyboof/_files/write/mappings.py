@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyboof._arrow import columns, frames, objects, streams
-from pyboof._core.dtypes import Array, is_boolean
+from pyboof._core.dtypes import Array
 from pyboof._create import tensor
 from pyboof._files.formats.arrays import as_arrow
 
@@ -74,8 +74,6 @@ def _column(values: Any) -> Any:
             raise no_tensor from None
         if _holds_objects(values):
             objects.require_unchanged(values, column)
-            if column.type == pa.int64() and all(v is None or is_boolean(v) for v in values):
-                column = column.cast(pa.bool_())
         return _column(column)
     if _holds_objects(values) and numbers.dtype.kind == "f":
         _require_same_integers(values, numbers.to_numpy())
