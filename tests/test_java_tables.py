@@ -343,6 +343,23 @@ def test_a_call_that_waits_for_its_turn_can_be_ended(ending, workers):
         first.result()
 
 
+@pytest.mark.slow
+def test_closing_a_workers_reader_stops_a_load_that_has_stalled(workers, tmp_path):
+    def load():
+        with pytest.raises(java("pyboof.PythonException"), match="KeyboardInterrupt"):
+            reader.loadNextBatch()
+        return java("java.lang.Thread").interrupted()
+
+    stalled = imported_by(workers, "columns").attribute("stalled")
+    reader = stalled.callAs(java(READER), str(begun := tmp_path / "begun"))
+    with ThreadPoolExecutor(1) as pool:
+        loading = pool.submit(load)
+        while not begun.exists():
+            time.sleep(0.01)
+        reader.close()
+        assert not loading.result()
+
+
 def keep_stream(reader):
     kept.append(pa.RecordBatchReader.from_stream(reader))
 

@@ -1,13 +1,20 @@
 package pyboof.arrow;
 
 import java.io.IOException;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
+import pyboof.internal.Threads;
 
 /** Has the loads of one stream take turns with its end. After a failure all fail, so that none seems to be the end. */
 final class Loads {
+    /** How long a load may take to end by itself, once it is no longer wanted. */
+    static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(5);
+
     /** Fair, or a loop of loads could keep a close waiting. */
     private final ReentrantLock lock = new ReentrantLock(true);
     private Throwable failure;
+    private Thread loader;
+    private boolean hasInterrupted;
 
     interface Step<T> {
         T run() throws IOException;
@@ -16,6 +23,7 @@ final class Loads {
     <T> T run(Step<T> load) throws IOException {
         lock.lock();
         try {
+            setLoader(Thread.currentThread());
             if (failure instanceof RuntimeException unchecked) {
                 throw unchecked;
             }
@@ -30,13 +38,33 @@ final class Loads {
             failure = error;
             throw error;
         } finally {
+            if (lock.getHoldCount() == 1) { // The first load reads the schema in a step of its own.
+                setLoader(null);
+            }
             lock.unlock();
         }
     }
 
-    /** Waits for any load that is under way, and has every later one fail. */
+    private synchronized void setLoader(Thread thread) {
+        loader = thread;
+        if (thread == null && hasInterrupted) {
+            hasInterrupted = false;
+            Thread.interrupted(); // It was meant for the load, and not for the thread's next work.
+        }
+    }
+
+    private synchronized void interruptLoader() {
+        if (loader != null) {
+            hasInterrupted = true;
+            loader.interrupt();
+        }
+    }
+
+    /** Waits for any load that is under way, and has every later one fail. An interrupt stops a worker's. */
     void close() {
-        lock.lock();
+        while (!Threads.despiteInterrupts(() -> lock.tryLock(PATIENCE_NANOS, TimeUnit.NANOSECONDS))) {
+            interruptLoader();
+        }
         try {
             failure = new IOException("this reader is closed.");
         } finally {

@@ -16,7 +16,6 @@ import pyboof.internal.values.Tables;
 
 /** The time for which Python's own threads may read ahead in a reader of Java's: until its last call lets go. */
 final class Term {
-    private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(5);
     private static final long LOOK_MILLIS = 50;
     /**
      * Each reader's latest term. Python opens one that it got as a Java object for itself, perhaps after the term has
@@ -100,12 +99,12 @@ final class Term {
         isOver = true;
         boolean wasInterrupted = false;
         for (long since = System.nanoTime(); !loading.isEmpty();) {
-            if (System.nanoTime() - since >= PATIENCE_NANOS) {
+            if (System.nanoTime() - since >= Loads.PATIENCE_NANOS) {
                 loading.forEach(Thread::interrupt);
                 since = System.nanoTime();
             }
             try {
-                TimeUnit.NANOSECONDS.timedWait(this, since + PATIENCE_NANOS - System.nanoTime());
+                TimeUnit.NANOSECONDS.timedWait(this, since + Loads.PATIENCE_NANOS - System.nanoTime());
             } catch (InterruptedException interrupt) {
                 wasInterrupted = true;
             }
