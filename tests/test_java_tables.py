@@ -351,13 +351,29 @@ def test_closing_a_workers_reader_stops_a_load_that_has_stalled(workers, tmp_pat
         return java("java.lang.Thread").interrupted()
 
     stalled = imported_by(workers, "columns").attribute("stalled")
-    reader = stalled.callAs(java(READER), str(begun := tmp_path / "begun"))
+    reader = stalled.callAs(java(READER), str(begun := tmp_path / "begun"), 60)
     with ThreadPoolExecutor(1) as pool:
         loading = pool.submit(load)
         while not begun.exists():
             time.sleep(0.01)
         reader.close()
         assert not loading.result()
+
+
+@pytest.mark.slow
+def test_closing_a_reader_keeps_the_interrupt_of_a_thread_that_is_loading(tmp_path):
+    def load():
+        java("java.lang.Thread").currentThread().interrupt()
+        return reader.loadNextBatch(), java("java.lang.Thread").interrupted()
+
+    stalled = imported_by(java("pyboof.Python"), "columns").attribute("stalled")
+    reader = stalled.callAs(java(READER), str(begun := tmp_path / "begun"), 6)
+    with ThreadPoolExecutor(1) as pool:
+        loading = pool.submit(load)
+        while not begun.exists():
+            time.sleep(0.01)
+        reader.close()
+        assert loading.result() == (True, True)
 
 
 def keep_stream(reader):

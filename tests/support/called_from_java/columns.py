@@ -13,12 +13,12 @@ def describe(table, expression):
     return repr(eval(expression, names))
 
 
-def stalled(path):
-    """A stream whose first load makes a file, and then takes a minute."""
+def stalled(path, seconds):
+    """A stream whose first load makes a file, and then takes a long time."""
 
     def batches():
         Path(path).touch()
-        time.sleep(60)
+        time.sleep(seconds)
         yield pa.record_batch({"x": [1]})
 
     return pa.RecordBatchReader.from_batches(pa.schema({"x": pa.int64()}), batches())

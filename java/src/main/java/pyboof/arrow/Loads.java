@@ -53,17 +53,20 @@ final class Loads {
         }
     }
 
+    /** An interrupt that the thread has already is the application's, and must not be cleared. */
     private synchronized void interruptLoader() {
-        if (loader != null) {
+        if (loader != null && !loader.isInterrupted()) {
             hasInterrupted = true;
             loader.interrupt();
         }
     }
 
-    /** Waits for any load that is under way, and has every later one fail. An interrupt stops a worker's. */
-    void close() {
+    /** Waits for any load that is under way, and has every later one fail. */
+    void close(boolean interruptsStalledLoad) {
         while (!Threads.despiteInterrupts(() -> lock.tryLock(PATIENCE_NANOS, TimeUnit.NANOSECONDS))) {
-            interruptLoader();
+            if (interruptsStalledLoad) {
+                interruptLoader();
+            }
         }
         try {
             failure = new IOException("this reader is closed.");

@@ -147,7 +147,7 @@ final class PythonReader extends ArrowReader {
             // First, since a load on another thread, or dropping a query plan, may wait for the interrupt in this.
             endLoans.run();
         }
-        loads.close();
+        loads.close(false); // Java's interrupts do not reach Python in this process.
         super.close(closesSource);
     }
 

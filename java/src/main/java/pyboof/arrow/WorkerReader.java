@@ -93,7 +93,7 @@ final class WorkerReader extends ArrowReader {
 
     @Override
     public void close(boolean closesSource) throws IOException {
-        loads.close();
+        loads.close(true);
         super.close(closesSource);
     }
 
