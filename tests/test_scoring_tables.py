@@ -411,8 +411,17 @@ def test_polars_categories_and_prices_of_two_types_reach_csv():
     assert [row[2:5] for row in cells("out.csv")[1:]] == [["k", "t", "0.35"], ["k", "t", "0.5"]]
 
 
-@pytest.mark.parametrize("labels", [[0, 1], pd.MultiIndex.from_tuples([("a", "x"), ("a", "y")])])
+@pytest.mark.parametrize(
+    "labels",
+    [[0, 1], pd.Index([0, 1], object), pd.MultiIndex.from_tuples([("a", "x"), ("a", "y")])],
+)
 def test_pandas_reads_scores_beside_labels_that_are_not_text(labels):
     table = pa.table(pd.DataFrame([[1.5, 2.5]], index=pd.Index(["k"], name="id"), columns=labels))
     scored = nn.map_column(table, nn.Model("negate.onnx"), table.column_names[:2]).to_pandas()
     assert scored.loc["k", "output"].tolist() == [-1.5, -2.5]
+
+
+def test_labels_that_are_text_keep_their_name():
+    table = pa.table(pd.DataFrame({"a": [1.5], "b": [2.5]}).rename_axis(columns="feature"))
+    scored = nn.map_column(table, nn.Model("negate.onnx"), ["a", "b"])
+    assert scored.to_pandas().columns.name == "feature"

@@ -23,7 +23,7 @@ _MOST_STEP_ROWS = 1 << 16
 _FIRST_STEP_ROWS = 16
 _MOST_CALL_ROWS = 1024
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
-_TEXT_LABELS = (["object"], ["str"], ["string"])
+_TEXT_LABELS = (["unicode"], ["string"], ["object"], ["mixed"], ["mixed-integer"])
 _SPARK_TYPES = {
     **{"float": "float", "double": "double", "int32": "integer", "int64": "long"},
     **{"bool": "boolean", "string": "string"},
@@ -74,7 +74,7 @@ def _with_results(schema: Any, results: list[Any]) -> Any:
     # pandas would parse a result's name as it does the other labels, which may be integers.
     with contextlib.suppress(ValueError, LookupError, TypeError):
         described = json.loads(entries[b"pandas"])
-        if [level["numpy_type"] for level in described["column_indexes"]] not in _TEXT_LABELS:
+        if [level["pandas_type"] for level in described["column_indexes"]] not in _TEXT_LABELS:
             entries[b"pandas"] = json.dumps({**described, "column_indexes": []})
     return pa.schema([*schema, *results], entries or None)
 
