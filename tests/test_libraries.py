@@ -136,8 +136,13 @@ def test_javas_booleans_are_a_mask(tmp_path):
         assert pb.tensor([5, 6, 7])[mask].tolist() == [5, 7]
     assert pb.tensor([5, 6, 7])[java("java.util.List").of(1, 0, 1)].tolist() == [6, 5, 6]
     assert pb.tensor([flags[0], 2**63 + 1]).tolist() == [1, 2**63 + 1]
+    assert pb.tensor([2**63 + 1, flags[0]]).tolist() == [2**63 + 1, 1]
+    with pytest.raises(TypeError, match="dtype object"):
+        pb.tensor([jpype.JObject(None, "java.lang.Boolean"), flags[0]])
+    pb.save(tmp_path / "gaps.arrow", {"flag": [flags[0], None]})
+    assert pb.load(tmp_path / "gaps.arrow", fill_null=0) == pb.tensor([True, False])
     with pytest.warns(RuntimeWarning, match="selects every element"):
         assert pb.tensor([5, 6])[flags[0]].tolist() == [[5, 6]]
-    for column in ([flags[0], None], [list(flags), None], [{"flag": flags[0]}]):
+    for column in ([flags[0], 5, None], [list(flags), None], [{"flag": flags[0]}]):
         with pytest.raises(ValueError, match="a boolean would be saved as a number"):
             pb.save(tmp_path / "flags.arrow", {"flags": column})

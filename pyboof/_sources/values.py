@@ -13,6 +13,7 @@ from pyboof._core.dtypes import (
     Array,
     DType,
     filled,
+    is_boolean,
     is_javas_boolean,
     is_narrow,
     needs_dtype,
@@ -85,7 +86,7 @@ def _without_views(data: Any, depth: int = 0) -> Any:
         if not data or (isinstance(data[0], SCALARS) and not is_javas_boolean(type(data[0]))):
             return data
     elif is_javas_boolean(type(data)):
-        return bool(data)
+        return None if data == None else bool(data)  # noqa: E711  (Java's null may have a type.)
     elif isinstance(data, Exporter):
         return data.to_numpy().copy() if data._store.backend == "jvm" else data.to_numpy()
     elif isinstance(data, np.ndarray):
@@ -109,6 +110,10 @@ def _without_views(data: Any, depth: int = 0) -> Any:
     return [_without_views(item, depth + 1) for item in data]
 
 
+def _is_whole(item: Any) -> bool:
+    return type(item) is int or is_boolean(type(item))
+
+
 def _array_of(data: Any, dtype: DType | None) -> Array:
     try:
         array = with_booleans(np.array(data), data)
@@ -129,7 +134,7 @@ def _array_of(data: Any, dtype: DType | None) -> Array:
         return np.array(data, dtype)
     # NumPy makes floats of integers if only some of them need uint64.
     may_be_rounded = dtype is None and array.dtype == np.float64 and (array >= 2.0**63).any()
-    if may_be_rounded and all(type(item) is int for item in np.array(data, object).flat):
+    if may_be_rounded and all(map(_is_whole, np.array(data, object).flat)):
         return (
             np.array(data, np.uint64)
             if array.min() >= 0

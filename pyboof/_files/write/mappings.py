@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyboof._arrow import columns, frames, objects, streams
-from pyboof._core.dtypes import Array
+from pyboof._core.dtypes import Array, is_boolean
 from pyboof._create import tensor
 from pyboof._files.formats.arrays import as_arrow
 
@@ -67,12 +67,14 @@ def _column(values: Any) -> Any:
         try:
             column = streams.column_of(frames.keeping_nans(values))
         except (pa.ArrowException, TypeError, ValueError) as error:
-            no_tensor.add_note(
-                f"Nor can they be a column: {error!s:.200}. Give them one type, with None for a "
-                "missing value."
-            )
-            raise no_tensor from None
+            raise type(no_tensor)(
+                f"these values cannot be a column: {error!s:.200}. Give them one type, with None "
+                f"for a missing value, and not NaN. Nor are they a tensor: {no_tensor}"
+            ) from None
         if _holds_objects(values):
+            is_int = column.type == pa.int64()
+            if is_int and all(item is None or is_boolean(type(item)) for item in values):
+                return column.cast(pa.bool_())  # They are Java's.
             objects.require_unchanged(values, column)
         return _column(column)
     if _holds_objects(values) and numbers.dtype.kind == "f":
