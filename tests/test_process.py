@@ -463,3 +463,23 @@ os.register_at_fork(after_in_parent=strike)
 def test_making_a_timer_starts_no_thread():
     """Classes make theirs as they load, and a failure then would be final."""
     assert java("pyboof.internal.Threads").timer("unused").getLargestPoolSize() == 0
+
+
+@pytest.mark.slow
+def test_a_timeout_may_pass_in_java_code_that_then_throws_a_new_kind_of_exception():
+    source = """
+        pb.start_jvm()
+        unit = java("java.util.concurrent.TimeUnit").MILLISECONDS
+        future = java("java.util.concurrent.CompletableFuture")()
+
+        def wait():
+            future.get(1000, unit)  # Python has not met its TimeoutException.
+
+        limit = java("java.time.Duration").ofMillis(300)
+        with pytest.raises(java("pyboof.PythonException"), match="passed its limit") as caught:
+            java("pyboof.Python").function("__main__:wait").timeout(limit).call()
+        assert caught.value.pythonType() == "TimeoutError"
+        with pytest.raises(java("java.util.concurrent.TimeoutException")):
+            future.get(1, unit)
+    """
+    run_script(source)

@@ -115,9 +115,16 @@ def stop_collections() -> None:
     gc.callbacks[:] = [hook for hook in gc.callbacks if hook is not _jpype._collect]
 
 
+def _begin_class(name: str, bases: list[type], members: dict[str, Any]) -> Any:
+    """JPype's first step in making a class, on copies, so that it can be repeated."""
+    return jpype._jclass._jclassPre(name, list(bases), dict(members))
+
+
 def start_jvm(*options: str, **settings: Any) -> None:
     """`jpype.startJVM`, without the full collections that JPype's callback would make in it."""
-    # If Ctrl-C or a timeout cuts off the last step of making a class, using that class is a crash.
+    # If Ctrl-C or a timeout cuts off the making of a class, JPype crashes: at once if that is the
+    # class of an exception from Java, and otherwise when the class is used.
+    _jpype._jclassPre = functools.partial(_native.call_again_on_error, _begin_class)
     _jpype._jclassPost = functools.partial(_native.call_again_on_error, jpype._jclass._jclassPost)
     was_enabled = gc.isenabled()
     gc.disable()

@@ -134,8 +134,11 @@ def on_collection(phase: str, info: dict[str, int], /) -> None:
 def malloc_bytes() -> int:
     """How much of malloc's memory is in use."""
 
-def call_again_on_error(function: Callable[[Any], object], argument: Any, /) -> Any:
-    """If the call raises, this makes it once more, and then raises the first exception."""
+def call_again_on_error(function: Callable[..., object], /, *arguments: Any) -> Any:
+    """If the call raises, this makes it once more, and then raises the first exception.
+
+    Ctrl-C or a timeout is instead put off until the thread next runs Python code.
+    """
 
 def instances_of(types: tuple[type, ...], /) -> list[Any]:
     """Every object of exactly these types that Python's collector knows."""

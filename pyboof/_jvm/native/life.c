@@ -162,17 +162,28 @@ static PyObject *instances_of(PyObject *module, PyObject *types) {
 }
 
 /* Python code cannot do this, since Ctrl-C may strike before its first line. */
-static PyObject *call_again_on_error(PyObject *module, PyObject *arguments) {
-    PyObject *function, *argument, *type, *error, *traceback;
-    if (!PyArg_ParseTuple(arguments, "OO", &function, &argument)) {
+static PyObject *call_again_on_error(PyObject *module, PyObject *all) {
+    PyObject *function = PyTuple_GetItem(all, 0), *type, *error, *traceback;
+    PyObject *arguments = function == NULL ? NULL : PyTuple_GetSlice(all, 1, PyTuple_Size(all));
+    if (arguments == NULL) {
         return NULL;
     }
-    PyObject *result = PyObject_CallFunctionObjArgs(function, argument, NULL);
+    PyObject *result = PyObject_CallObject(function, arguments);
     if (result == NULL) {
+        bool is_interrupt = PyErr_ExceptionMatches(PyExc_KeyboardInterrupt);
         PyErr_Fetch(&type, &error, &traceback);
-        Py_XDECREF(PyObject_CallFunctionObjArgs(function, argument, NULL));
-        PyErr_Restore(type, error, traceback);
+        result = PyObject_CallObject(function, arguments);
+        if (result != NULL && is_interrupt) {
+            raise_again(type);
+            Py_DECREF(type);
+            Py_XDECREF(error);
+            Py_XDECREF(traceback);
+        } else {
+            Py_CLEAR(result);
+            PyErr_Restore(type, error, traceback);
+        }
     }
+    Py_DECREF(arguments);
     return result;
 }
 
