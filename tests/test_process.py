@@ -176,11 +176,30 @@ def test_exit_is_clean_whatever_daemon_threads_do(daemons, repeats):
         assert set(pool.map(attempt, range(repeats(30)))) == {""}
 
 
+def test_ctrl_c_may_strike_late_in_the_making_of_an_exceptions_class():
+    source = """
+        import contextlib
+        pb.start_jvm()
+        def strike(frame, *_):
+            if frame.f_code.co_name == "applyInitializer":
+                raise KeyboardInterrupt
+        unit = java("java.util.concurrent.TimeUnit").MILLISECONDS
+        future = java("java.util.concurrent.CompletableFuture")()
+        with pytest.raises(KeyboardInterrupt):
+            sys.setprofile(strike)
+            with contextlib.suppress(Exception):
+                future.get(1, unit)
+        with pytest.raises(java("java.util.concurrent.TimeoutException")):
+            future.get(1, unit)
+    """
+    run_script(source)
+
+
 def test_a_class_can_be_used_after_ctrl_c_struck_in_its_making():
     source = """
         pb.start_jvm()
         def strike(frame, *_):
-            if frame.f_code.co_name == "_jclassPost":
+            if frame.f_code.co_name == "_finish_class":
                 raise KeyboardInterrupt
         checked_stream = java("java.util.zip.CheckedInputStream")
         with pytest.raises(KeyboardInterrupt):

@@ -4,6 +4,7 @@ pyproject.toml allows only the JPype releases with which these were tested. Befo
 read this file against its source, and run `make test test-stress`.
 """
 
+import contextlib
 import ctypes
 import functools
 import gc
@@ -55,6 +56,7 @@ def wrap_methods(
     jpype.JImplementationFor(java_class)(type("Hooks", (), {"__jclass_init__": __jclass_init__}))
 
 
+_PUBLIC = 1  # java.lang.reflect.Modifier.PUBLIC
 _SHAPE_AND_FORMAT = 0x8 | 0x4  # PyBUF_ND | PyBUF_FORMAT
 tried: dict[int, object] = {}
 """By the id of each tensor that JPype has tried as an array, and not yet converted: the call."""
@@ -120,12 +122,24 @@ def _begin_class(name: str, bases: list[type], members: dict[str, Any]) -> Any:
     return jpype._jclass._jclassPre(name, list(bases), dict(members))
 
 
+def _finish_class(made: Any) -> None:
+    """For JPype's own last step, which cannot be repeated: a class takes its hints only once."""
+    hints = jpype._jcustomizer.getClassHints(made.__name__)
+    with contextlib.suppress(AttributeError):
+        made._hints = hints
+    hints.applyInitializer(made)
+    can_reflect = bool(_jpype._java_lang_Class)  # Not while the first few classes are being made.
+    for member in made.class_.getDeclaredClasses() if can_reflect else ():
+        if member.getModifiers() & _PUBLIC:
+            made._customize(str(member.getSimpleName()), _jpype.JClass(member))
+
+
 def start_jvm(*options: str, **settings: Any) -> None:
     """`jpype.startJVM`, without the full collections that JPype's callback would make in it."""
     # If Ctrl-C or a timeout cuts off the making of a class, JPype crashes: at once if that is the
     # class of an exception from Java, and otherwise when the class is used.
     _jpype._jclassPre = functools.partial(_native.call_again_on_error, _begin_class)
-    _jpype._jclassPost = functools.partial(_native.call_again_on_error, jpype._jclass._jclassPost)
+    _jpype._jclassPost = functools.partial(_native.call_again_on_error, _finish_class)
     was_enabled = gc.isenabled()
     gc.disable()
     try:
