@@ -6,6 +6,7 @@ import warnings
 import java_build
 import jpype
 import numpy as np
+import pandas as pd
 import pytest
 from support import BACKENDS, ROOT, assert_same, collect, counting, java, run, shares, stock_class
 
@@ -139,8 +140,10 @@ def test_javas_booleans_are_a_mask(tmp_path):
     assert pb.tensor([2**63 + 1, flags[0]]).tolist() == [2**63 + 1, 1]
     with pytest.raises(TypeError, match="dtype object"):
         pb.tensor([jpype.JObject(None, "java.lang.Boolean"), flags[0]])
-    pb.save(tmp_path / "gaps.arrow", {"flag": [flags[0], None]})
-    assert pb.load(tmp_path / "gaps.arrow", fill_null=0) == pb.tensor([True, False])
+    gaps = [flags[1], None, jpype.JObject(None, "java.lang.Boolean")]
+    for column in (gaps, pd.Series(gaps[:2] + gaps[1:2], dtype=object)):
+        pb.save(tmp_path / "gaps.arrow", {"flag": column})
+        assert pb.load(tmp_path / "gaps.arrow", fill_null=1) == pb.tensor([False, True, True])
     with pytest.warns(RuntimeWarning, match="selects every element"):
         assert pb.tensor([5, 6])[flags[0]].tolist() == [[5, 6]]
     for column in ([flags[0], 5, None], [list(flags), None], [{"flag": flags[0]}]):

@@ -55,6 +55,10 @@ def is_boolean(kind: type) -> bool:
     return kind in (bool, np.bool_) or is_javas_boolean(kind)
 
 
+def as_bool(boolean: Any) -> bool | None:
+    return None if boolean == None else bool(boolean)  # noqa: E711  (Java's null may have a type.)
+
+
 def with_booleans(array: Array, items: Any) -> Array:
     """NumPy's array of some items, as bools if that is what they all are."""
     may_be = array.dtype == np.int64 and array.size and array.min() >= 0 and array.max() <= 1

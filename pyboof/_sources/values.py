@@ -12,6 +12,7 @@ from pyboof._arrow import frames
 from pyboof._core.dtypes import (
     Array,
     DType,
+    as_bool,
     filled,
     is_boolean,
     is_javas_boolean,
@@ -86,7 +87,7 @@ def _without_views(data: Any, depth: int = 0) -> Any:
         if not data or (isinstance(data[0], SCALARS) and not is_javas_boolean(type(data[0]))):
             return data
     elif is_javas_boolean(type(data)):
-        return None if data == None else bool(data)  # noqa: E711  (Java's null may have a type.)
+        return as_bool(data)
     elif isinstance(data, Exporter):
         return data.to_numpy().copy() if data._store.backend == "jvm" else data.to_numpy()
     elif isinstance(data, np.ndarray):

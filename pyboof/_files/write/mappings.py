@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyboof._arrow import columns, frames, objects, streams
-from pyboof._core.dtypes import Array, is_boolean
+from pyboof._core.dtypes import Array, as_bool, is_boolean
 from pyboof._create import tensor
 from pyboof._files.formats.arrays import as_arrow
 
@@ -74,7 +74,7 @@ def _column(values: Any) -> Any:
         if _holds_objects(values):
             is_int = column.type == pa.int64()
             if is_int and all(item is None or is_boolean(type(item)) for item in values):
-                return column.cast(pa.bool_())  # They are Java's.
+                return pa.array(list(map(as_bool, values)), pa.bool_())  # They are Java's.
             objects.require_unchanged(values, column)
         return _column(column)
     if _holds_objects(values) and numbers.dtype.kind == "f":
