@@ -250,6 +250,12 @@ def test_a_time_that_csv_would_change_is_refused(times, capsys):
     assert re.search("'until'.*CSV cannot hold", capsys.readouterr().err)
 
 
+def test_a_column_that_csv_cannot_hold_is_named_by_its_own_type(capsys):
+    pb.save("in.arrow", pa.table({"x": [[1.0, 2.0]], "id": pa.array([b"a" * 16], pa.uuid())}))
+    assert predict("negate.onnx", "in.arrow", "out.csv") == 1
+    assert "'id' is extension<arrow.uuid>" in capsys.readouterr().err
+
+
 def test_an_unknown_time_zone_is_named_as_the_cause(capsys):
     times = pa.array([0], pa.timestamp("us", "Moon/Base"))
     pq.write_table(pa.table({"x": [[1.0, 2.0]], "until": times}), "in.parquet")

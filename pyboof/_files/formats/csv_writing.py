@@ -107,6 +107,7 @@ def _spread(name: str, values: Any, widths: dict[str, int]) -> Iterator[tuple[st
 
     if isinstance(values, pa.DictionaryArray):
         values = values.dictionary_decode()
+    given = values.type
     if isinstance(values, pa.ExtensionArray):
         values = values.storage.cast(pa.bool_()) if values.type == pa.bool8() else values.storage
     kind = values.type
@@ -114,7 +115,7 @@ def _spread(name: str, values: Any, widths: dict[str, int]) -> Iterator[tuple[st
         for field, inner in zip(kind, values.flatten(), strict=True):
             yield from _spread(f"{name}.{field.name}", inner, widths)
     elif _UNFIT.match(str(kind)):
-        raise _unfit(name, kind)
+        raise _unfit(name, given)
     elif pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         if not _reads_back(values):
             raise _unfit(name, f"{kind}, with a time that would not read back, such as infinity")

@@ -63,7 +63,8 @@ class Port(NamedTuple):
             if array.ndim == 1 and len(self.shape or ()) == 2 and frames.is_frame(value):
                 raise ValueError(
                     f"the frame's columns, {list(value.columns)!s:.200}, are not all numbers. "
-                    "Select the model's features, and convert those that are text or times."
+                    "Select the model's features, and cast those that are text, times, decimals or "
+                    "categories."
                 )
         return np.require(cast(array, self.dtype), None, ["C_CONTIGUOUS", "ALIGNED"])
 
