@@ -256,6 +256,14 @@ def test_a_column_that_csv_cannot_hold_is_named_by_its_own_type(capsys):
     assert "'id' is extension<arrow.uuid>" in capsys.readouterr().err
 
 
+def test_a_permuted_tensor_is_spread_in_its_logical_order():
+    images = np.arange(6.0).reshape(1, 2, 3).transpose(0, 2, 1)
+    column = pa.FixedShapeTensorArray.from_numpy_ndarray(images)
+    pb.save("in.arrow", pa.table({"image": column, "x": [[1.0, 2.0]]}))
+    assert predict("negate.onnx", "in.arrow", "out.csv", "--column", "x") == 0
+    assert cells("out.csv")[1][:6] == ["0", "3", "1", "4", "2", "5"]
+
+
 def test_an_unknown_time_zone_is_named_as_the_cause(capsys):
     times = pa.array([0], pa.timestamp("us", "Moon/Base"))
     pq.write_table(pa.table({"x": [[1.0, 2.0]], "until": times}), "in.parquet")

@@ -128,3 +128,23 @@ def test_an_image_and_a_memoryview_are_arrays():
     with pytest.raises(java_class("java.lang.ClassCastException"), match=r"shape \(1, 2, 3\)"):
         returned(image, jpype.JDouble[:, :])
     assert bytes(returned(memoryview(b"\x89PNG"), jpype.JByte[:])) == b"\x89PNG"
+
+
+IMAGES = np.arange(12.0).reshape(2, 2, 3)
+
+
+@pytest.mark.parametrize("images", [IMAGES, IMAGES.transpose(0, 2, 1)])
+def test_the_cells_of_a_tensor_column_keep_their_shape_and_order(images):
+    column, cells = pa.FixedShapeTensorArray.from_numpy_ndarray(images), images.tolist()
+    assert np.array(returned(column, jpype.JDouble[:, :, :])).tolist() == cells
+    table = pa.table(
+        {
+            "bare": column.take([1, None]),
+            "listed": pa.ListArray.from_arrays([0, 2, 2], column),
+            "mapped": pa.MapArray.from_arrays([0, 1, 1], ["k"], column[:1]),
+        }
+    )
+    assert str(returned(table, java_class("java.util.List"))) == (
+        f"[{{bare={cells[1]}, listed={cells}, mapped={{k={cells[0]}}}}}, "
+        "{bare=null, listed=[], mapped={}}]"
+    )

@@ -223,6 +223,11 @@ class Shaped(Reader):
     def names(self) -> tuple[str | None, ...]:
         return tuple(self._names[axis] for axis in self._order)
 
+    def positions(self) -> Array:
+        """The index in a flat row of each element of a logical one."""
+        physical = settled(self._physical)
+        return np.arange(math.prod(physical)).reshape(physical).transpose(self._order)
+
     def _read_valid(self, array: Any) -> Array:
         values = self._flat.read(array).reshape((len(array), *settled(self._physical)))
         return values.transpose(0, *(axis + 1 for axis in self._order))

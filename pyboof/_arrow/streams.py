@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pyboof._arrow import cdata, frames, metadata, vectors
+from pyboof._arrow import cdata, frames, metadata, shaping, vectors
 
 
 def _is_table(field: Any) -> bool:
@@ -77,9 +77,10 @@ def rows_of(data: Any) -> list[Any]:
         if len(set(names := reader.schema.names)) < len(names):
             raise ValueError(f"a row cannot hold all of the columns {names}. Rename the repeats.")
         refuse_periods(reader.schema)
-        return [row for batch in reader for row in batch.to_pylist(maps_as_pydicts="strict")]
+        kind = pa.struct(reader.schema)
+        return [row for batch in reader for row in shaping.values_of(batch, kind)]
     refuse_periods([pa.field("", (column := column_of(data)).type)])
-    return list(column.to_pylist())
+    return shaping.values_of(column, column.type)
 
 
 def refuse_periods(fields: Any) -> None:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import kinds, metadata
+from pyboof._arrow import kinds, metadata, shaping
 
 _FORMULA = r"^[-+=@\t\r]"
 _NUMBER = r"^[-+][\d.,]*\d[\d.,]*([eE][-+]?\d+)?%?$"
@@ -136,6 +136,7 @@ def _spread(name: str, values: Any, widths: dict[str, int]) -> Iterator[tuple[st
         items, valid = values.flatten(), values.is_valid().to_numpy(zero_copy_only=False)
         items = kinds.unviewed(items)
         starts = (np.cumsum(valid) - 1) * widths[name]
-        for index in range(widths[name]):
-            places = pa.array(starts + index, mask=~valid)
+        order = shaping.positions(pa.field("", given))  # A tensor's axes may be permuted.
+        for index, place in enumerate(range(widths[name]) if order is None else order.flat):
+            places = pa.array(starts + place, mask=~valid)
             yield from _spread(f"{name}_{index}", items.take(places), widths)
