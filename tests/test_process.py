@@ -176,6 +176,40 @@ def test_exit_is_clean_whatever_daemon_threads_do(daemons, repeats):
         assert set(pool.map(attempt, range(repeats(30)))) == {""}
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("striker", ["timeout", "Ctrl-C"])
+def test_the_making_of_an_exceptions_class_may_be_struck_again_and_again(striker):
+    source = """
+        pb.start_jvm()
+        unit = java("java.util.concurrent.TimeUnit").MILLISECONDS
+        future = java("java.util.concurrent.CompletableFuture")()
+        is_timed, passes = sys.argv[1] == "timeout", []
+
+        @jpype.JImplementationFor("java.util.concurrent.TimeoutException")
+        class Slow:
+            def __jclass_init__(cls):
+                passes.append(cls)
+                if not is_timed and len(passes) < 4:
+                    raise KeyboardInterrupt
+                for _ in range(150 * is_timed):  # Longer than the time between two strikes.
+                    time.sleep(0.01)
+
+        def wait():
+            try:
+                future.get(1, unit)
+            except Exception:
+                while True:
+                    time.sleep(0.01)
+
+        timed = java("pyboof.Python").function("__main__:wait")
+        timed = timed.timeout(java("java.time.Duration").ofMillis(300))
+        with pytest.raises(java("pyboof.PythonException") if is_timed else KeyboardInterrupt):
+            timed.call() if is_timed else wait()
+        assert len(passes) == (1 if is_timed else 4)
+    """
+    run_script(source, striker, timeout=60)
+
+
 def test_ctrl_c_may_strike_late_in_the_making_of_an_exceptions_class():
     source = """
         import contextlib
@@ -199,7 +233,7 @@ def test_a_class_can_be_used_after_ctrl_c_struck_in_its_making():
     source = """
         pb.start_jvm()
         def strike(frame, *_):
-            if frame.f_code.co_name == "_finish_class":
+            if frame.f_code.co_name == "_finish_jpype_class":
                 raise KeyboardInterrupt
         checked_stream = java("java.util.zip.CheckedInputStream")
         with pytest.raises(KeyboardInterrupt):

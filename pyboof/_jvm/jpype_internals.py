@@ -117,12 +117,12 @@ def stop_collections() -> None:
     gc.callbacks[:] = [hook for hook in gc.callbacks if hook is not _jpype._collect]
 
 
-def _begin_class(name: str, bases: list[type], members: dict[str, Any]) -> Any:
+def _begin_jpype_class(name: str, bases: list[type], members: dict[str, Any]) -> Any:
     """JPype's first step in making a class, on copies, so that it can be repeated."""
     return jpype._jclass._jclassPre(name, list(bases), dict(members))
 
 
-def _finish_class(made: Any) -> None:
+def _finish_jpype_class(made: Any) -> None:
     """For JPype's own last step, which cannot be repeated: a class takes its hints only once."""
     hints = jpype._jcustomizer.getClassHints(made.__name__)
     with contextlib.suppress(AttributeError):
@@ -137,9 +137,10 @@ def _finish_class(made: Any) -> None:
 def start_jvm(*options: str, **settings: Any) -> None:
     """`jpype.startJVM`, without the full collections that JPype's callback would make in it."""
     # If Ctrl-C or a timeout cuts off the making of a class, JPype crashes: at once if that is the
-    # class of an exception from Java, and otherwise when the class is used.
-    _jpype._jclassPre = functools.partial(_native.call_again_on_error, _begin_class)
-    _jpype._jclassPost = functools.partial(_native.call_again_on_error, _finish_class)
+    # class of an exception from Java, and otherwise when the class is used. alarms.c knows
+    # these two functions by their names, and holds a timeout back while they run.
+    _jpype._jclassPre = functools.partial(_native.call_again_on_error, _begin_jpype_class)
+    _jpype._jclassPost = functools.partial(_native.call_again_on_error, _finish_jpype_class)
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -137,7 +137,7 @@ def malloc_bytes() -> int:
 def call_again_on_error(function: Callable[..., object], /, *arguments: Any) -> Any:
     """If the call raises, this makes it once more, and then raises the first exception.
 
-    Ctrl-C or a timeout is instead put off until the thread next runs Python code.
+    Ctrl-C or a timeout, however often, is instead put off until the thread next runs Python code.
     """
 
 def instances_of(types: tuple[type, ...], /) -> list[Any]:

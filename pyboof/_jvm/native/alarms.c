@@ -64,6 +64,25 @@ static const char EVENT_LOOP[] = "BaseEventLoop.";
 /* Nearly every function of this one handles a lock that all imports need. */
 static const char IMPORTER[] = "<frozen importlib._bootstrap>";
 
+/* A step in JPype's making of a class begins again at each exception, so a long one would never end. */
+static bool is_making_class(PyFrameObject *innermost) {
+    bool is_making = false;
+    PyObject *frame = Py_NewRef((PyObject *)innermost);
+    while (!is_making && frame != NULL && frame != Py_None) {
+        PyObject *code = (PyObject *)PyFrame_GetCode((PyFrameObject *)frame);
+        PyObject *name = PyObject_GetAttrString(code, "co_name"), *outer = PyObject_GetAttrString(frame, "f_back");
+        is_making = name != NULL && (PyUnicode_CompareWithASCIIString(name, "_begin_jpype_class") == 0 ||
+                                     PyUnicode_CompareWithASCIIString(name, "_finish_jpype_class") == 0);
+        Py_XDECREF(name);
+        Py_DECREF(code);
+        Py_DECREF(frame);
+        frame = outer;
+    }
+    Py_XDECREF(frame);
+    PyErr_Clear();
+    return is_making;
+}
+
 static bool is_delicate(PyFrameObject *frame) {
     PyObject *code = (PyObject *)PyFrame_GetCode(frame), *name = PyObject_GetAttrString(code, "co_qualname");
     PyObject *file = name == NULL ? NULL : PyObject_GetAttrString(code, "co_filename");
@@ -77,7 +96,7 @@ static bool is_delicate(PyFrameObject *frame) {
     Py_XDECREF(name);
     Py_DECREF(code);
     PyErr_Clear();
-    return is_listed;
+    return is_listed || is_making_class(frame);
 }
 
 static bool is_in_delicate_step(PyThreadState *state) {

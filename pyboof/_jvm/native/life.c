@@ -172,7 +172,10 @@ static PyObject *call_again_on_error(PyObject *module, PyObject *all) {
     if (result == NULL) {
         bool is_interrupt = PyErr_ExceptionMatches(PyExc_KeyboardInterrupt);
         PyErr_Fetch(&type, &error, &traceback);
-        result = PyObject_CallObject(function, arguments);
+        while ((result = PyObject_CallObject(function, arguments)) == NULL &&
+               PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
+            PyErr_Clear();
+        }
         if (result != NULL && is_interrupt) {
             raise_again(type);
             Py_DECREF(type);
