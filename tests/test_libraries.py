@@ -140,8 +140,9 @@ def test_javas_booleans_are_a_mask(tmp_path):
     assert pb.tensor([2**63 + 1, flags[0]]).tolist() == [2**63 + 1, 1]
     with pytest.raises(TypeError, match="dtype object"):
         pb.tensor([jpype.JObject(None, "java.lang.Boolean"), flags[0]])
+    assert pb.tensor(pd.Series(list(flags), dtype=object)).dtype == bool
     gaps = [flags[1], None, jpype.JObject(None, "java.lang.Boolean")]
-    for column in (gaps, pd.Series(gaps[:2] + gaps[1:2], dtype=object)):
+    for column in (gaps, pd.Series(gaps, dtype=object)):
         pb.save(tmp_path / "gaps.arrow", {"flag": column})
         assert pb.load(tmp_path / "gaps.arrow", fill_null=1) == pb.tensor([False, True, True])
     with pytest.warns(RuntimeWarning, match="selects every element"):

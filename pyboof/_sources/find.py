@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pyboof._arrow import frames
-from pyboof._core.dtypes import DType
+from pyboof._core.dtypes import DType, is_javas_boolean
 from pyboof._core.store import Source
 from pyboof._sources import java, values
 from pyboof._sources.ndarrays import as_ndarray, from_ndarray
@@ -59,5 +59,6 @@ def _is_shaped_for_numpy(data: Any) -> bool:
         return hasattr(type(data), "__array_interface__")
     if dtype.kind != "O":
         return True
-    # A Series of arrays. Arrow would take only ndarrays of rank 1.
-    return any(getattr(item, "ndim", 0) for item in np.asarray(data).flat)
+    # A Series of objects. Arrow would take only ndarrays of rank 1, and Java's booleans as numbers.
+    items = np.asarray(data).flat
+    return any(getattr(item, "ndim", 0) or is_javas_boolean(type(item)) for item in items)
