@@ -141,6 +141,9 @@ def test_javas_booleans_are_a_mask(tmp_path):
     with pytest.raises(TypeError, match="dtype object"):
         pb.tensor([jpype.JObject(None, "java.lang.Boolean"), flags[0]])
     assert pb.tensor(pd.Series(list(flags), dtype=object)).dtype == bool
+    for gap in (np.nan, pd.NA):
+        series = pd.Series([flags[0], gap], dtype=object)
+        assert pb.tensor(series, fill_null=0) == pb.tensor([True, False])
     gaps = [flags[1], None, jpype.JObject(None, "java.lang.Boolean")]
     for column in (gaps, pd.Series(gaps, dtype=object)):
         pb.save(tmp_path / "gaps.arrow", {"flag": column})
