@@ -148,3 +148,18 @@ def test_the_cells_of_a_tensor_column_keep_their_shape_and_order(images):
         f"[{{bare={cells[1]}, listed={cells}, mapped={{k={cells[0]}}}}}, "
         "{bare=null, listed=[], mapped={}}]"
     )
+
+
+def test_tensors_of_any_kind_are_shaped_and_other_columns_left_alone():
+    def text(value):
+        return str(returned(value, java_class("java.util.List")))
+
+    def tensors(cell, **options):
+        flat = pa.array([cell], pa.list_(pa.array(cell).type, len(cell)))
+        kind = pa.fixed_shape_tensor(flat.type.value_type, [2, 2], **options)
+        return pa.ExtensionArray.from_storage(kind, flat)
+
+    words = tensors(list("abcd"), permutation=[1, 0])
+    assert text(words) == text(pa.DictionaryArray.from_arrays([0], words)) == "[[[a, c], [b, d]]]"
+    assert text(tensors([[1], [2], [3], [4]])) == "[[[[1], [2]], [[3], [4]]]]"
+    assert text(pa.MapArray.from_arrays([0, 2], ["k", "k"], [1, 2])) == "[[[k, 1], [k, 2]]]"

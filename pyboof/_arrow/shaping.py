@@ -1,6 +1,8 @@
 """Gives the rows of tensor columns their shape and order. Arrow stores each as a flat list."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,9 @@ from pyboof._core.dtypes import Array
 
 def positions(field: Any) -> Array | None:
     """For a tensor type of one shape, where in a flat row each of its elements is."""
+    if isinstance(kind := field.type, pa.FixedShapeTensorType):  # Of any elements, such as text.
+        stored = np.arange(math.prod(kind.shape)).reshape(kind.shape)
+        return stored.transpose(kind.permutation) if kind.permutation else stored
     name, _, storage = metadata.extension_of(field)
     if not name or not hasattr(storage, "value_field"):
         return None
@@ -23,29 +28,44 @@ def positions(field: Any) -> Array | None:
     return reader.positions() if isinstance(reader, Shaped) else None
 
 
+def _arranged(places: Array, flat: Any) -> Any:
+    if not isinstance(flat, list):
+        return flat  # The type's own library has shaped it, as Ray does.
+    if len(flat) != places.size:
+        raise ValueError(f"a tensor's type says {places.shape}, but it has {len(flat)} values.")
+    return np.fromiter(flat, object)[places.ravel()].reshape(places.shape).tolist()
+
+
 def _shaper(field: Any) -> Callable[[Any], Any] | None:
     """What mends one of this field's values that is not null. None if they need nothing."""
     kind = field.type
     if (places := positions(field)) is not None:
-        return lambda flat: np.array(flat, object)[places.ravel()].reshape(places.shape).tolist()
+        return partial(_arranged, places)
+    if isinstance(kind, pa.DictionaryType | pa.RunEndEncodedType):
+        return _shaper(pa.field("", kind.value_type))
     if pa.types.is_struct(kind):
         inner = {child.name: each for child in kind if (each := _shaper(child))}
         if inner:
             return lambda row: row | {name: _unless_null(inner[name], row[name]) for name in inner}
     elif pa.types.is_map(kind):
         if of_item := _shaper(kind.item_field):
-            return lambda entries: {key: _unless_null(of_item, entries[key]) for key in entries}
+            return partial(_with_items, of_item)
     elif hasattr(kind, "value_field") and (of_value := _shaper(kind.value_field)):
         return lambda items: [_unless_null(of_value, item) for item in items]
     return None
+
+
+def _with_items(shaper: Callable[[Any], Any], entries: Any) -> Any:
+    """A map's entries, as the dict or the list of pairs that they came in."""
+    pairs = entries.items() if isinstance(entries, dict) else entries
+    return type(entries)((key, _unless_null(shaper, item)) for key, item in pairs)
 
 
 def _unless_null(shaper: Callable[[Any], Any], value: Any) -> Any:
     return None if value is None else shaper(value)
 
 
-def values_of(data: Any, kind: Any) -> list[Any]:
-    """The values of a column, or the rows of a batch, with each tensor as nested lists."""
-    values: list[Any] = data.to_pylist(maps_as_pydicts="strict")
+def shaped(values: list[Any], kind: Any) -> list[Any]:
+    """What `to_pylist` has made of values of this type, with each tensor as nested lists."""
     shaper = _shaper(pa.field("", kind))
     return [_unless_null(shaper, value) for value in values] if shaper else values

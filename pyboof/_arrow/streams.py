@@ -77,10 +77,10 @@ def rows_of(data: Any) -> list[Any]:
         if len(set(names := reader.schema.names)) < len(names):
             raise ValueError(f"a row cannot hold all of the columns {names}. Rename the repeats.")
         refuse_periods(reader.schema)
-        kind = pa.struct(reader.schema)
-        return [row for batch in reader for row in shaping.values_of(batch, kind)]
+        rows = [row for batch in reader for row in batch.to_pylist(maps_as_pydicts="strict")]
+        return shaping.shaped(rows, pa.struct(reader.schema))
     refuse_periods([pa.field("", (column := column_of(data)).type)])
-    return shaping.values_of(column, column.type)
+    return shaping.shaped(column.to_pylist(), column.type)
 
 
 def refuse_periods(fields: Any) -> None:
