@@ -15,8 +15,8 @@ import pyboof.Python;
 
 /**
  * The service that tests/service_soak.py watches. Its arguments are the most seconds and the live MiB. It prints "up".
- * A byte on its input has it rest, and print the MiB of heap that it retains and the most it used. The next has it go on, or,
- * if that is a full stop, print a summary and end.
+ * A byte on its input has it rest, and print the MiB of heap that it retains and the most it used. The next has it go
+ * on, or, if that is a full stop, print a summary and end.
  */
 public final class ServiceSoak {
     private static final int REQUESTS_IN_A_POOL = 60;
