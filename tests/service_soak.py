@@ -58,13 +58,13 @@ def watch(pid, seconds):
 
 
 def at_rest(java, then):
-    """What the service retains, and the most heap it has used. Garbage would hide a small leak."""
+    """What it retains, its most heap, and its most garbage. Garbage would hide a small leak."""
     print(end=" ", file=java.stdin, flush=True)
-    heap, most_heap = map(int, java.stdout.readline().split())
+    heap, most_heap, most_garbage = map(int, java.stdout.readline().split())
     assert "Trim" in jcmd(java.pid, "System.trim_native_heap")
     retained = np.array([*sample(java.pid), heap])
     print(end=then, file=java.stdin, flush=True)
-    return retained, most_heap
+    return retained, most_heap, most_garbage
 
 
 def growth_under_load(samples):
@@ -89,9 +89,9 @@ def soak(home, seconds, live_mib):
             recording = f"filename={folder}/soak.jfr"
             assert "Started" in jcmd(java.pid, "JFR.start", "maxsize=20m", recording)
             watch(java.pid, seconds / 4)
-            early, _ = at_rest(java, " ")
+            early, _, _ = at_rest(java, " ")
             samples = watch(java.pid, seconds * 3 / 4)
-            late, most_heap = at_rest(java, ".")
+            late, most_heap, waiting = at_rest(java, ".")
             summary = java.stdout.read().strip()
             assert java.wait() == 0, f"exit code {java.returncode}: {summary}"
         finally:
@@ -102,10 +102,11 @@ def soak(home, seconds, live_mib):
     if seconds < WARM_SECONDS:
         return f"passed, with {summary}"
     allowance = most_heap // 8  # Of native garbage, as in docs/memory.md.
-    waiting, loaded = np.max(samples, axis=0)[0] - early[0], growth_under_load(samples)
+    peak, loaded = np.max(samples, axis=0)[0], growth_under_load(samples)
     growth = (
         f"at rest, {', '.join(ALLOWED_GROWTH)} went from {early} to {late}; under load, the first "
         f"three grew by {loaded}, with up to {waiting} MiB of garbage, in allowances of {allowance}"
+        f"; resident native memory reached {peak} MiB"
     )
     assert (late - early <= list(ALLOWED_GROWTH.values())).all(), growth
     assert (loaded <= [allowance, ALLOWED_GROWTH["threads"], ALLOWED_GROWTH["files"]]).all(), growth

@@ -15,8 +15,8 @@ import pyboof.Python;
 
 /**
  * The service that tests/service_soak.py watches. Its arguments are the most seconds and the live MiB. It prints "up".
- * A byte on its input has it rest, and print the MiB of heap that it retains and the most it used. The next has it go
- * on, or, if that is a full stop, print a summary and end.
+ * A byte on its input has it rest, and print the MiB of heap that it retains, the most heap it used, and the most
+ * native garbage it had. The next has it go on, or, if that is a full stop, print a summary and end.
  */
 public final class ServiceSoak {
     private static final int REQUESTS_IN_A_POOL = 60;
@@ -27,11 +27,13 @@ public final class ServiceSoak {
     private final Python brighten = work("brighten");
     private final Python crop = work("crop");
     private final Python report = work("Report");
+    private final Python allocatedMib = work("allocated_mib");
     /** A cache, whose entries are replaced slowly. */
     private final AtomicReferenceArray<byte[]> live;
     /** Results that outlast some collections before they are dropped. */
     private final AtomicReferenceArray<Object> recent = new AtomicReferenceArray<>(40);
     private long mostHeapMib;
+    private long mostAllocatedMib;
 
     private ServiceSoak(int liveMib) {
         live = new AtomicReferenceArray<>(liveMib << 10);
@@ -63,6 +65,7 @@ public final class ServiceSoak {
                 pool.shutdown();
             }
             service.mostHeapMib = Math.max(service.mostHeapMib, heapMib());
+            service.mostAllocatedMib = Math.max(service.mostAllocatedMib, (Long) service.allocatedMib.call());
             if (System.in.available() > 0) {
                 System.in.read();
                 asked += service.rest();
@@ -85,7 +88,7 @@ public final class ServiceSoak {
             System.gc();
             Thread.sleep(300);
         }
-        System.out.println(heapMib() + " " + mostHeapMib);
+        System.out.println(heapMib() + " " + mostHeapMib + " " + (mostAllocatedMib - (Long) allocatedMib.call()));
         return fullCollections() - before;
     }
 

@@ -1,8 +1,11 @@
 """What tests/java/ServiceSoak.java calls."""
 
 import numpy as np
+import pyarrow as pa
 import scipy.linalg
 from sklearn.linear_model import LogisticRegression
+
+from pyboof._jvm.native import _native
 
 
 def train():
@@ -19,6 +22,11 @@ def brighten(frame):
 
 def crop(frame):
     return np.asarray(frame)[1:]
+
+
+def allocated_mib():
+    """Unlike the size of the process, this leaves out freed memory that malloc has kept."""
+    return (_native.malloc_bytes() + pa.total_allocated_bytes()) >> 20
 
 
 class Report:
