@@ -7,6 +7,7 @@ import java_build
 import jpype
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from support import BACKENDS, ROOT, assert_same, collect, counting, java, run, shares, stock_class
 
@@ -150,6 +151,27 @@ def test_javas_booleans_are_a_mask(tmp_path):
         assert pb.load(tmp_path / "gaps.arrow", fill_null=1) == pb.tensor([False, True, True])
     with pytest.warns(RuntimeWarning, match="selects every element"):
         assert pb.tensor([5, 6])[flags[0]].tolist() == [[5, 6]]
-    for column in ([flags[0], 5, None], [list(flags), None], [{"flag": flags[0]}]):
-        with pytest.raises(ValueError, match="a boolean would be saved as a number"):
-            pb.save(tmp_path / "flags.arrow", {"flags": column})
+    with pytest.raises(ValueError, match="a boolean would be saved as a number"):
+        pb.save(tmp_path / "flags.arrow", {"flags": [1.5, flags[0], None]})
+
+
+def test_javas_boxes_are_read_as_pythons_values_at_any_depth(tmp_path):
+    yes, no = java("java.util.List").of(True, False)
+    three, null = java("java.lang.Integer")(3), jpype.JObject(None, "java.lang.Integer")
+    for given, expected in [
+        ([[yes, no], None], [[True, False], None]),
+        ([{"flag": yes, "n": null}], [{"flag": True, "n": None}]),
+        ([np.array([yes, None], object), (no,)], [[True, None], [False]]),
+        ([three, null], [3, None]),
+    ]:
+        series = pd.Series(given, dtype=object)
+        frame = series.to_frame("a")
+        for data in ({"a": given}, {"a": series}, frame):
+            pb.save(tmp_path / "a.arrow", data)
+            saved = pa.ipc.open_file(tmp_path / "a.arrow").read_all()["a"]
+            assert repr(saved.to_pylist()) == repr(expected)
+        assert frame["a"][0] is given[0]
+    mask = pd.Series([no, yes], dtype=object)
+    assert pb.tensor([10, 20])[pb.tensor(mask.to_frame("m"))].tolist() == [20]
+    assert pb.tensor(pd.Series([[yes, no]])) == pb.tensor([[True, False]])
+    assert pb.tensor(pd.Series([three, null], dtype=object), fill_null=7).tolist() == [3, 7]

@@ -309,6 +309,25 @@ def test_arrays_of_booleans_and_keys_of_bytes_hide_no_change(tmp_path, cells):
         pb.save(tmp_path / "bent.arrow", pd.DataFrame({"c": cells}))
 
 
+def test_a_value_that_contains_itself_is_refused(tmp_path):
+    source = f"""
+        import pandas as pd, pytest
+        path = {str(tmp_path / "loop.arrow")!r}
+        twice, record, deep = [], {{}}, []
+        twice += [twice, twice]
+        record["self"] = record
+        for _ in range(200_000):
+            deep = [deep]
+        for value in (twice, record, deep):
+            series = pd.Series(np.fromiter([value, None], object))
+            indexed = pd.DataFrame({{"a": [1, 2]}}, pd.Index(series.to_numpy(), object))
+            for data in ({{"a": [value]}}, {{"a": series}}, series, series.to_frame("a"), indexed):
+                with pytest.raises((TypeError, ValueError), match="contains itself"):
+                    pb.save(path, data)
+    """
+    run_script(source)
+
+
 @pytest.mark.parametrize("values", [[4.0, 2.0], [{"a": 1}, {"a": 2}]])
 @pytest.mark.parametrize("index", [pd.Index([7, 9], name="id"), ["Oslo", "Rome"]])
 def test_a_series_warns_that_its_index_is_not_saved(tmp_path, index, values):

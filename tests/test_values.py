@@ -163,3 +163,23 @@ def test_tensors_of_any_kind_are_shaped_and_other_columns_left_alone():
     assert text(words) == text(pa.DictionaryArray.from_arrays([0], words)) == "[[[a, c], [b, d]]]"
     assert text(tensors([[1], [2], [3], [4]])) == "[[[[1], [2]], [[3], [4]]]]"
     assert text(pa.MapArray.from_arrays([0, 2], ["k", "k"], [1, 2])) == "[[[k, 1], [k, 2]]]"
+    record = pa.StructArray.from_arrays([words], ["x"])
+    for hidden in [
+        pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [words]),
+        pa.opaque(record.type, "kind", "maker").wrap_array(record),
+        pa.MapArray.from_arrays([0, 1], words, [1]),
+    ]:
+        with pytest.raises(Exception, match="would lose their shape"):
+            text(hidden)
+
+
+def test_a_lone_column_keeps_its_null_records_and_a_shape_that_pyarrow_does_not_know():
+    records = pa.array([{"x": 1}, None, {"x": None}])
+    arrow_backed = pd.Series(records, dtype=pd.ArrowDtype(records.type))
+    for column in (records, pa.chunked_array([records]), pl.Series(records), arrow_backed):
+        assert str(returned(column, java_class("java.util.List"))) == "[{x=1}, null, {x=null}]"
+    entries = {"name": "ray.data.arrow_tensor_v2", "metadata": "[2, 1]"}
+    entries = {f"ARROW:extension:{key}": value for key, value in entries.items()}
+    schema = pa.schema([pa.field("a", pa.large_list(pa.int32()), metadata=entries)])
+    series = pl.DataFrame(pa.table([[[1, 2]]], schema=schema))["a"]
+    assert str(returned(series, java_class("java.util.List"))) == "[[[1], [2]]]"

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow.types import is_floating
 
-from pyboof._arrow import objects
+from pyboof._arrow import cells, objects
 
 
 def _is_a(data: Any, name: str, library: str = "pandas") -> bool:
@@ -63,7 +63,20 @@ def _with_nones(value: Any, kind: Any) -> Any:
     return None if sys.modules["pandas"].isna(value) is True else value
 
 
+def _prepared(series: Any) -> Any:
+    """The series, or one with the same values in a form that pyarrow reads rightly."""
+    if series.dtype != object or (items := cells.prepared(given := series.to_numpy())) is given:
+        return series
+    return sys.modules["pandas"].Series(np.fromiter(items, object), series.index, object)
+
+
 def _table(frame: Any, **options: Any) -> Any:
+    if frame.index.dtype == object and not is_multi_index(frame.index):
+        cells.prepared(frame.index.to_numpy())  # `require_unchanged` refuses Java's booleans here.
+    for index, (_, series) in enumerate(frame.items()):
+        if (plain := _prepared(series)) is not series:
+            frame = frame.copy(deep=False)
+            frame.isetitem(index, plain)
     table = pa.Table.from_pandas(frame, **options)
     for index, (_, series) in enumerate(frame.items()):
         table = table.set_column(index, table.field(index), _with_nans(series, table[index]))
@@ -197,7 +210,7 @@ def keeping_nans(data: Any) -> Any:
     if _is_a(data, "Series"):
         if _is_a(data.dtype, "SparseDtype"):
             raise TypeError(f"this Series is {data.dtype}. Pass its sparse.to_dense().")
-        return _with_nans(data, pa.chunked_array(data))
+        return _with_nans(data := _prepared(data), pa.chunked_array(data))
     if not _is_a(data, "DataFrame"):
         return data
     # Unless told, pyarrow keeps no column for an index whose ids happen to be evenly spaced.

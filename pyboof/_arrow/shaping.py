@@ -39,23 +39,27 @@ def _arranged(places: Array, flat: Any) -> Any:
 def _shaper(field: Any) -> Callable[[Any], Any] | None:
     """What mends one of this field's values that is not null. None if they need nothing."""
     kind = field.type
-    if (places := positions(field)) is not None:
-        return partial(_arranged, places)
     if isinstance(kind, pa.DictionaryType | pa.RunEndEncodedType):
         return _shaper(pa.field("", kind.value_type))
+    storage = getattr(kind, "storage_type", kind)
+    children = [storage.field(index) for index in range(storage.num_fields)]
+    inner = {child.name: each for child in children if (each := _shaper(child))}
+    places = positions(field)
+    if not inner:
+        return None if places is None else partial(_arranged, places)
     if pa.types.is_struct(kind):
-        inner = {child.name: each for child in kind if (each := _shaper(child))}
-        if inner:
-            return lambda row: row | {name: _unless_null(inner[name], row[name]) for name in inner}
-    elif pa.types.is_map(kind):
-        if of_item := _shaper(kind.item_field):
-            return partial(_with_items, of_item)
-    elif hasattr(kind, "value_field") and (of_value := _shaper(kind.value_field)):
-        return lambda items: [_unless_null(of_value, item) for item in items]
-    return None
+        return lambda row: row | {name: _unless_null(inner[name], row[name]) for name in inner}
+    if pa.types.is_map(kind):
+        if not _shaper(kind.key_field):
+            return partial(_with_items, _shaper(kind.item_field))
+    elif hasattr(kind, "value_field") and places is None:
+        return lambda items: [_unless_null(inner[kind.value_field.name], item) for item in items]
+    raise TypeError(
+        f"the tensors inside {kind!s:.200} would lose their shape. Give them a column of their own."
+    )
 
 
-def _with_items(shaper: Callable[[Any], Any], entries: Any) -> Any:
+def _with_items(shaper: Any, entries: Any) -> Any:
     """A map's entries, as the dict or the list of pairs that they came in."""
     pairs = entries.items() if isinstance(entries, dict) else entries
     return type(entries)((key, _unless_null(shaper, item)) for key, item in pairs)
@@ -65,7 +69,7 @@ def _unless_null(shaper: Callable[[Any], Any], value: Any) -> Any:
     return None if value is None else shaper(value)
 
 
-def shaped(values: list[Any], kind: Any) -> list[Any]:
-    """What `to_pylist` has made of values of this type, with each tensor as nested lists."""
-    shaper = _shaper(pa.field("", kind))
+def shaped(values: list[Any], field: Any) -> list[Any]:
+    """What `to_pylist` has made of this field's values, with each tensor as nested lists."""
+    shaper = _shaper(field)
     return [_unless_null(shaper, value) for value in values] if shaper else values

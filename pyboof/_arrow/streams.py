@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pyboof._arrow import cdata, frames, metadata, shaping, vectors
+from pyboof._arrow import cdata, cells, frames, metadata, shaping, vectors
 
 
 def _is_table(field: Any) -> bool:
@@ -61,26 +61,33 @@ def fields_of(data: Any) -> list[Any]:
     """The columns of a table, or the one field of a single column. No row is read."""
     if isinstance(data, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
         return list(data.schema)
-    if hasattr(data, "__arrow_c_stream__"):
-        field = cdata.stream_field(data.__arrow_c_stream__())
-    else:
-        field = cdata.field_in(data.__arrow_c_array__()[0])
-    if field is None:
+    if (field := _field_of(data)) is None:
         return []
     return list(field.type) if _is_table(field) else [field]
+
+
+def _field_of(data: Any) -> Any:
+    """Unlike a type, this has the metadata of an extension that pyarrow does not know."""
+    if hasattr(data, "__arrow_c_stream__"):
+        return cdata.stream_field(data.__arrow_c_stream__())
+    return cdata.field_in(data.__arrow_c_array__()[0])
 
 
 def rows_of(data: Any) -> list[Any]:
     """A dict for each row of a table, or the values of a single column."""
     frames.require_same_keys(data, table := frames.indexed_table(data))
-    if (reader := batches_of(table)) is not None:
+    # A column of structs passes for a table, but a table cannot have a row that is null.
+    has_null_rows = not frames.is_frame(data) and frames.hides_nulls(data)
+    if (reader := batches_of(table)) is not None and not has_null_rows:
         if len(set(names := reader.schema.names)) < len(names):
             raise ValueError(f"a row cannot hold all of the columns {names}. Rename the repeats.")
         refuse_periods(reader.schema)
         rows = [row for batch in reader for row in batch.to_pylist(maps_as_pydicts="strict")]
-        return shaping.shaped(rows, pa.struct(reader.schema))
-    refuse_periods([pa.field("", (column := column_of(data)).type)])
-    return shaping.shaped(column.to_pylist(), column.type)
+        return shaping.shaped(rows, pa.field("", pa.struct(reader.schema)))
+    field, column = _field_of(data), column_of(data)
+    refuse_periods([field])
+    maps = "strict" if _is_table(field) else None
+    return shaping.shaped(column.to_pylist(maps_as_pydicts=maps), field)
 
 
 def refuse_periods(fields: Any) -> None:
@@ -98,4 +105,4 @@ def column_of(data: Any) -> Any:
     ]:
         if hasattr(data, protocol):
             return make(cdata.Offer(protocol, getattr(data, protocol)()))
-    return pa.array(data)
+    return pa.array(cells.prepared(data))

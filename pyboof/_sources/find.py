@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pyboof._arrow import frames
-from pyboof._core.dtypes import DType, as_bool, is_javas_boolean
+from pyboof._core.dtypes import DType
 from pyboof._core.store import Source
 from pyboof._sources import java, values
 from pyboof._sources.ndarrays import as_ndarray, from_ndarray
@@ -40,7 +40,7 @@ def find_source(
     if (series := frames.as_series(data)) is not data and series.hasnans:
         data = series
     if arrow.is_arrow(data) and not _is_shaped_for_numpy(data):
-        return arrow.from_arrow(_with_pythons_bools(data), dtype, fill_null)
+        return arrow.from_arrow(data, dtype, fill_null)
     if hasattr(data, "__dlpack__"):
         return dlpack.from_dlpack(data, dtype, fetch)
     if values.is_sequence(data):
@@ -61,12 +61,3 @@ def _is_shaped_for_numpy(data: Any) -> bool:
         return True
     # A Series of arrays. Arrow would take only ndarrays of rank 1.
     return any(getattr(item, "ndim", 0) for item in np.asarray(data).flat)
-
-
-def _with_pythons_bools(data: Any) -> Any:
-    """pyarrow would take Java's booleans in a Series of objects for numbers."""
-    is_objects = isinstance(dtype := getattr(data, "dtype", None), np.dtype) and dtype.kind == "O"
-    if not (is_objects and any(map(is_javas_boolean, set(map(type, data))))):
-        return data
-    items = [as_bool(item) if is_javas_boolean(type(item)) else item for item in data]
-    return type(data)(items, dtype=object)

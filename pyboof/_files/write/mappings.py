@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyboof._arrow import columns, frames, objects, streams
-from pyboof._core.dtypes import Array, as_bool, is_boolean
+from pyboof._core.dtypes import Array
 from pyboof._create import tensor
 from pyboof._files.formats.arrays import as_arrow
 
@@ -72,9 +72,6 @@ def _column(values: Any) -> Any:
                 f"for a missing value, and not NaN. Nor are they a tensor: {no_tensor}"
             ) from None
         if _holds_objects(values):
-            is_int = column.type == pa.int64()
-            if is_int and all(item is None or is_boolean(type(item)) for item in values):
-                return pa.array(list(map(as_bool, values)), pa.bool_())  # They are Java's.
             objects.require_unchanged(values, column)
         return _column(column)
     if _holds_objects(values) and numbers.dtype.kind == "f":
