@@ -119,6 +119,7 @@ def test_what_cannot_be_an_image_is_refused_with_the_fix():
         (tensor, "InterleavedF32", r"\(height, width, bands\)"),
         (tensor[:, ::2], "GrayF32", r"copy\(\)"),
         (tensor[::-1], "GrayF32", r"copy\(\)"),
+        (tensor.reshape(2, 2, 4)[..., ::-1], "InterleavedF32", "BGR"),
         (pb.tensor(np.broadcast_to(tensor, (4, 4))), "GrayF32", "read-only"),
         (pb.tensor(tensor.to_numpy().view("int32")), "GrayS32", r"float\[\]"),
         (pb.zeros((2, 2), "int16"), "GrayS16", 'backend="jvm"'),

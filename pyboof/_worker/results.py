@@ -1,5 +1,6 @@
 """Describes the sides of a result, and writes their memory. Results.java is the other end."""
 
+import errno
 import functools
 import itertools
 from collections.abc import Callable, Iterable
@@ -114,5 +115,7 @@ class Packer:
             error.add_note("Something has deleted this pool's shared memory. Start a new pool.")
             raise
         except OSError as error:
+            if error.errno in (errno.EMFILE, errno.ENFILE):
+                raise
             raise NoRoom(size, self._folder, error) from None
         return number

@@ -44,7 +44,8 @@ def parsed(content: bytes) -> ModelFile:
     if proto is None or not proto.graph.output or not proto.opset_import:
         raise ValueError(
             "it is damaged, or is neither ONNX nor Torch7. "
-            "A PyTorch checkpoint has to be exported first, with torch.onnx.export."
+            "A PyTorch checkpoint has to be exported first, with torch.onnx.export, and a "
+            "scikit-learn model with skl2onnx."
         )
     graphs.tidy(proto)
     return ModelFile(proto)

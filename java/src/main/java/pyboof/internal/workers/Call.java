@@ -96,7 +96,7 @@ final class Call {
             List<?> news = reply.extras().length == 0 ? null : (List<?>) Decoder.decode(reply.extras(), null);
             keptBytes = news != null && (Boolean) news.get(1) ? keptBytes : 0;
             arguments.takeChanges(scratch);
-            worker.output.awaitLogs(worker.status.logged());
+            worker.output.awaitLogs(worker.status.logged(), nanosLeft());
             return outcome(reply, news == null ? null : sidesIn(news, worker), stopper);
         } finally {
             if (arguments.hasCopies()) {

@@ -85,19 +85,21 @@ final class Output {
     /** False if the line is no record after all. */
     private boolean log(byte[] line) {
         List<?> parts;
+        long number;
         try {
             byte[] encoded = Base64.getDecoder().decode(Arrays.copyOfRange(line, 1, line.length - 1));
             parts = (List<?>) Decoder.decode(encoded, null);
+            number = (Long) parts.get(0);
         } catch (RuntimeException printedByPython) {
             return false;
         }
         try {
             Logs.log((String) parts.get(1), (String) parts.get(2), (String) parts.get(3));
-            logged = Math.max(logged, (Long) parts.get(0));
         } catch (RuntimeException | Error failure) {
             // If this thread ended, the worker would stop as soon as the pipe was full.
             thread.getUncaughtExceptionHandler().uncaughtException(thread, failure);
         }
+        logged = Math.max(logged, number);
         return true;
     }
 
@@ -111,10 +113,11 @@ final class Output {
     }
 
     /** Waits a while for this many records, so that a call's come before whatever its caller logs next. */
-    void awaitLogs(long count) {
+    void awaitLogs(long count, long nanosLeft) {
         if (count > awaited) {
             awaited = count;
-            for (long start = System.nanoTime(); logged < count && System.nanoTime() - start < CATCH_UP_NANOS;) {
+            long most = Math.min(CATCH_UP_NANOS, nanosLeft);
+            for (long start = System.nanoTime(); logged < count && System.nanoTime() - start < most;) {
                 LockSupport.parkNanos(LOOK_NANOS);
             }
         }
