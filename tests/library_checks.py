@@ -127,6 +127,7 @@ def test_what_cannot_be_an_image_is_refused_with_the_fix():
     ]:
         with pytest.raises(TypeError, match=message):
             bad.to_java(kind)
+    assert tensor.reshape(2, 2, 4)[1:1].to_java("InterleavedF32").height == 0
 
 
 @pytest.mark.parametrize(

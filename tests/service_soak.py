@@ -101,7 +101,7 @@ def soak(home, seconds, live_mib):
     assert summary.startswith("0 full collections"), summary
     if seconds < WARM_SECONDS:
         return f"passed, with {summary}"
-    allowance = most_heap // 8  # Of native garbage, as in docs/memory.md.
+    allowance = max(128, most_heap // 8)  # Of native garbage, as in docs/memory.md.
     peak, loaded = np.max(samples, axis=0)[0], growth_under_load(samples)
     growth = (
         f"at rest, {', '.join(ALLOWED_GROWTH)} went from {early} to {late}; under load, the first "

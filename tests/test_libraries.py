@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections import deque
 
 import java_build
 import jpype
@@ -163,14 +164,18 @@ def test_javas_boxes_are_read_as_pythons_values_at_any_depth(tmp_path):
         ([{"flag": yes, "n": null}], [{"flag": True, "n": None}]),
         ([np.array([yes, None], object), (no,)], [[True, None], [False]]),
         ([three, null], [3, None]),
+        ([yes, None, no], [True, None, False]),
     ]:
         series = pd.Series(given, dtype=object)
-        frame = series.to_frame("a")
-        for data in ({"a": given}, {"a": series}, frame):
+        frame, index = series.to_frame("a"), pd.Index(series.to_numpy(), object, name="a")
+        columns = [given, series, iter(given), deque(given), index, series.array]
+        for data in (*({"a": each} for each in columns), frame, pd.DataFrame(index=index)):
             pb.save(tmp_path / "a.arrow", data)
             saved = pa.ipc.open_file(tmp_path / "a.arrow").read_all()["a"]
             assert repr(saved.to_pylist()) == repr(expected)
         assert frame["a"][0] is given[0]
+    pb.save(tmp_path / "a.arrow", {"a": java("java.util.ArrayList")([yes, None])})
+    assert pb.load(tmp_path / "a.arrow", fill_null=0) == pb.tensor([True, False])
     mask = pd.Series([no, yes], dtype=object)
     assert pb.tensor([10, 20])[pb.tensor(mask.to_frame("m"))].tolist() == [20]
     assert pb.tensor(pd.Series([[yes, no]])) == pb.tensor([[True, False]])

@@ -253,7 +253,8 @@ def test_flags_in_a_mapping_are_booleans_to_parquets_readers(tmp_path):
         [pd.Timestamp("2020-01-01 00:00:00.123456789")],
         [pd.Timedelta(1500, "ns")],
         pd.Series([date(2020, 1, 1), datetime(2020, 1, 1, 5)]),
-        pd.Series([date(2020, 1, 1), pd.NaT]).array,
+        pd.Series([date(2020, 1, 1), datetime(2020, 1, 1, 5)]).array,
+        [date(2020, 1, 1), pd.NaT],
     ],
 )
 def test_a_list_of_times_is_not_cut_down(tmp_path, times):
@@ -309,6 +310,23 @@ def test_arrays_of_booleans_and_keys_of_bytes_hide_no_change(tmp_path, cells):
         pb.save(tmp_path / "bent.arrow", pd.DataFrame({"c": cells}))
 
 
+@pytest.mark.parametrize("holder", [iter, lambda items: dict(enumerate(items)).values()])
+def test_any_iterable_is_checked_as_a_list_is(tmp_path, holder):
+    path = tmp_path / "bent.arrow"
+    for items in ([date(2020, 1, 1), datetime(2020, 1, 1, 5)], [1.5, True, None], [b"a", "b"]):
+        with pytest.raises(ValueError, match="would be saved as"):
+            pb.save(path, {"c": holder(items)})
+    pb.save(path, {"c": holder(["a", None])})
+    assert pa.ipc.open_file(path).read_all().to_pydict() == {"c": ["a", None]}
+
+
+def test_pandas_arrays_of_objects_keep_their_gaps(tmp_path):
+    days = pd.Series([date(2020, 1, 1), pd.NaT])
+    for column in (days.array, pd.Index(days, object)):
+        pb.save(tmp_path / "days.parquet", {"c": column})
+        assert pq.read_table(tmp_path / "days.parquet")["c"].to_pylist() == [days[0], None]
+
+
 def test_a_value_that_contains_itself_is_refused(tmp_path):
     source = f"""
         import pandas as pd, pytest
@@ -321,7 +339,8 @@ def test_a_value_that_contains_itself_is_refused(tmp_path):
         for value in (twice, record, deep):
             series = pd.Series(np.fromiter([value, None], object))
             indexed = pd.DataFrame({{"a": [1, 2]}}, pd.Index(series.to_numpy(), object))
-            for data in ({{"a": [value]}}, {{"a": series}}, series, series.to_frame("a"), indexed):
+            columns = [[value], iter([value]), series, series.array, indexed.index]
+            for data in (*({{"a": x}} for x in columns), series, series.to_frame("a"), indexed):
                 with pytest.raises((TypeError, ValueError), match="contains itself"):
                     pb.save(path, data)
     """

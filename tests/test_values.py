@@ -163,6 +163,8 @@ def test_tensors_of_any_kind_are_shaped_and_other_columns_left_alone():
     assert text(words) == text(pa.DictionaryArray.from_arrays([0], words)) == "[[[a, c], [b, d]]]"
     assert text(tensors([[1], [2], [3], [4]])) == "[[[[1], [2]], [[3], [4]]]]"
     assert text(pa.MapArray.from_arrays([0, 2], ["k", "k"], [1, 2])) == "[[[k, 1], [k, 2]]]"
+    coded = pa.DictionaryArray.from_arrays([0], words)
+    assert text(pa.opaque(coded.type, "kind", "maker").wrap_array(coded)) == text(words)
     record = pa.StructArray.from_arrays([words], ["x"])
     for hidden in [
         pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [words]),
@@ -176,7 +178,10 @@ def test_tensors_of_any_kind_are_shaped_and_other_columns_left_alone():
 def test_a_lone_column_keeps_its_null_records_and_a_shape_that_pyarrow_does_not_know():
     records = pa.array([{"x": 1}, None, {"x": None}])
     arrow_backed = pd.Series(records, dtype=pd.ArrowDtype(records.type))
-    for column in (records, pa.chunked_array([records]), pl.Series(records), arrow_backed):
+    foreign = type("Foreign", (), {"__arrow_c_array__": records.__arrow_c_array__})()
+    for empty in (pa.array([{}, {}]), pd.DataFrame(index=range(2))):
+        assert str(returned(empty, java_class("java.util.List"))) == "[{}, {}]"
+    for column in (records, pa.chunked_array([records]), pl.Series(records), arrow_backed, foreign):
         assert str(returned(column, java_class("java.util.List"))) == "[{x=1}, null, {x=null}]"
     entries = {"name": "ray.data.arrow_tensor_v2", "metadata": "[2, 1]"}
     entries = {f"ARROW:extension:{key}": value for key, value in entries.items()}

@@ -26,9 +26,7 @@ def prepared(values: Any) -> Any:
             return _unboxed(values) if has_boxes else values
         distinct = {id(item): item for item in level}.values()  # Or a cycle might double each time.
         level = list(chain.from_iterable(map(_inside, distinct)))
-    raise ValueError(
-        f"a value contains itself, or is nested more than {_MOST_LEVELS} deep. Flatten it."
-    )
+    raise ValueError(f"a value contains itself, or nests {_MOST_LEVELS} deep. Flatten it.")
 
 
 def _inside(value: Any) -> Collection[Any]:

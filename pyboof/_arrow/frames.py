@@ -72,7 +72,9 @@ def _prepared(series: Any) -> Any:
 
 def _table(frame: Any, **options: Any) -> Any:
     if frame.index.dtype == object and not is_multi_index(frame.index):
-        cells.prepared(frame.index.to_numpy())  # `require_unchanged` refuses Java's booleans here.
+        labels = _prepared(frame.index.to_series()).to_numpy()
+        frame = frame.copy(deep=False)
+        frame.index = sys.modules["pandas"].Index(labels, object, name=frame.index.name)
     for index, (_, series) in enumerate(frame.items()):
         if (plain := _prepared(series)) is not series:
             frame = frame.copy(deep=False)
@@ -158,10 +160,20 @@ def as_series(data: Any) -> Any:
 
     Only a series offers Arrow data. The others offer NumPy floats, with a NaN for each null.
     """
-    is_bare = _is_a(data, "Index") or _is_a(data, "ExtensionArray", "pandas.api.extensions")
-    if is_bare and _is_for_arrow(data.dtype):
+    if _is_bare(data) and _is_for_arrow(data.dtype):
         return sys.modules["pandas"].Series(data, copy=False)
     return data
+
+
+def objects_as_series(data: Any) -> Any:
+    """An index or one of pandas' arrays that holds objects as a series, and else as it is."""
+    if _is_bare(data) and data.dtype.name == "object":
+        return sys.modules["pandas"].Series(np.asarray(data), dtype=object)
+    return data
+
+
+def _is_bare(data: Any) -> bool:
+    return _is_a(data, "Index") or _is_a(data, "ExtensionArray", "pandas.api.extensions")
 
 
 def _is_for_arrow(dtype: Any) -> bool:
@@ -235,4 +247,5 @@ def indexed_table(data: Any) -> Any:
     if not _is_a(data, "DataFrame"):
         return data
     require_unchanged(data, table := _table(data, preserve_index=not _numbers_rows(data.index)))
-    return table
+    # With no columns, pyarrow would give it no rows.
+    return table if table.num_columns else pa.table({"": pa.nulls(len(data))}).select([])

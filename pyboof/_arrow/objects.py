@@ -23,8 +23,8 @@ def require_unchanged(values: Iterable[Any], column: Any) -> None:
         raise ValueError("some values would be saved as nulls. Decode the keys that are bytes.")
     if any(map(_is_number, leaves)) and _has_booleans_as_numbers(values, column.type):
         raise ValueError(
-            "a boolean would be saved as a number, since its list holds numbers too or it is "
-            "Java's. Give it a column of its own, or convert it with int() or bool()."
+            "a boolean would be saved as a number, as happens where its list holds numbers too. "
+            "Give it a column of its own, or convert it with int() or bool()."
         )
     if not any(pa.types.is_temporal(kind) or pa.types.is_binary(kind) for kind in leaves):
         return

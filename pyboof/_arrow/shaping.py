@@ -39,9 +39,9 @@ def _arranged(places: Array, flat: Any) -> Any:
 def _shaper(field: Any) -> Callable[[Any], Any] | None:
     """What mends one of this field's values that is not null. None if they need nothing."""
     kind = field.type
-    if isinstance(kind, pa.DictionaryType | pa.RunEndEncodedType):
-        return _shaper(pa.field("", kind.value_type))
     storage = getattr(kind, "storage_type", kind)
+    if isinstance(storage, pa.DictionaryType | pa.RunEndEncodedType):
+        return _shaper(pa.field("", storage.value_type))
     children = [storage.field(index) for index in range(storage.num_fields)]
     inner = {child.name: each for child in children if (each := _shaper(child))}
     places = positions(field)

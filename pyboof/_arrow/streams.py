@@ -61,33 +61,33 @@ def fields_of(data: Any) -> list[Any]:
     """The columns of a table, or the one field of a single column. No row is read."""
     if isinstance(data, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
         return list(data.schema)
-    if (field := _field_of(data)) is None:
+    if hasattr(data, "__arrow_c_stream__"):
+        field = cdata.stream_field(data.__arrow_c_stream__())
+    else:
+        field = cdata.field_in(data.__arrow_c_array__()[0])
+    if field is None:
         return []
     return list(field.type) if _is_table(field) else [field]
-
-
-def _field_of(data: Any) -> Any:
-    """Unlike a type, this has the metadata of an extension that pyarrow does not know."""
-    if hasattr(data, "__arrow_c_stream__"):
-        return cdata.stream_field(data.__arrow_c_stream__())
-    return cdata.field_in(data.__arrow_c_array__()[0])
 
 
 def rows_of(data: Any) -> list[Any]:
     """A dict for each row of a table, or the values of a single column."""
     frames.require_same_keys(data, table := frames.indexed_table(data))
-    # A column of structs passes for a table, but a table cannot have a row that is null.
-    has_null_rows = not frames.is_frame(data) and frames.hides_nulls(data)
-    if (reader := batches_of(table)) is not None and not has_null_rows:
-        if len(set(names := reader.schema.names)) < len(names):
-            raise ValueError(f"a row cannot hold all of the columns {names}. Rename the repeats.")
-        refuse_periods(reader.schema)
-        rows = [row for batch in reader for row in batch.to_pylist(maps_as_pydicts="strict")]
-        return shaping.shaped(rows, pa.field("", pa.struct(reader.schema)))
-    field, column = _field_of(data), column_of(data)
-    refuse_periods([field])
-    maps = "strict" if _is_table(field) else None
-    return shaping.shaped(column.to_pylist(maps_as_pydicts=maps), field)
+    if isinstance(table, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
+        field, chunks = pa.field("", pa.struct(table.schema)), batches_of(table)
+    else:  # It may be a table too, but only as a column can it have a row that is null.
+        frames.refuse_polars_objects(table)
+        field, column = _field_and_column(frames.keeping_nans(table))
+        chunks = getattr(column, "chunks", [column])
+        if _is_table(field) and not column.null_count:
+            chunks = map(pa.RecordBatch.from_struct_array, chunks)  # They give rows twice as fast.
+    fields = list(field.type) if (is_table := _is_table(field)) else [field]
+    if len(set(names := [each.name for each in fields])) < len(names):
+        raise ValueError(f"a row cannot hold all of the columns {names}. Rename the repeats.")
+    refuse_periods(fields)
+    maps = "strict" if is_table else None
+    rows = [row for chunk in chunks for row in chunk.to_pylist(maps_as_pydicts=maps)]
+    return shaping.shaped(rows, field)
 
 
 def refuse_periods(fields: Any) -> None:
@@ -98,11 +98,18 @@ def refuse_periods(fields: Any) -> None:
         )
 
 
+def _field_and_column(data: Any) -> tuple[Any, Any]:
+    """Unlike a type, a field has the metadata of an extension that pyarrow does not know."""
+    if hasattr(data, "__arrow_c_stream__"):
+        entries = cdata.stream_metadata(capsule := data.__arrow_c_stream__())
+        column = pa.chunked_array(cdata.Offer("__arrow_c_stream__", capsule))
+    elif hasattr(data, "__arrow_c_array__"):
+        entries = cdata.schema_metadata((capsules := data.__arrow_c_array__())[0])
+        column = pa.array(cdata.Offer("__arrow_c_array__", capsules))
+    else:
+        entries, column = {}, pa.array(cells.prepared(data))
+    return pa.field("", column.type, metadata=entries), column
+
+
 def column_of(data: Any) -> Any:
-    for protocol, make in [
-        ("__arrow_c_stream__", pa.chunked_array),
-        ("__arrow_c_array__", pa.array),
-    ]:
-        if hasattr(data, protocol):
-            return make(cdata.Offer(protocol, getattr(data, protocol)()))
-    return pa.array(cells.prepared(data))
+    return _field_and_column(data)[1]

@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from pyboof._arrow import columns, frames, objects, streams
 from pyboof._core.dtypes import Array
 from pyboof._create import tensor
 from pyboof._files.formats.arrays import as_arrow
+
+_SIGNS_OF_A_TYPE = ("dtype", "__arrow_array__", "__arrow_c_array__", "__arrow_c_stream__")
 
 
 def named_columns(data: Mapping[Any, Any]) -> dict[str, Any]:
@@ -64,12 +66,14 @@ def _column(values: Any) -> Any:
     except (TypeError, ValueError) as no_tensor:
         if isinstance(values, str | bytes):
             raise
+        values = _checkable(values)
         try:
             column = streams.column_of(frames.keeping_nans(values))
         except (pa.ArrowException, TypeError, ValueError) as error:
             raise type(no_tensor)(
-                f"these values cannot be a column: {error!s:.200}. Give them one type, with None "
-                f"for a missing value, and not NaN. Nor are they a tensor: {no_tensor}"
+                f"these values cannot be a column: {str(error)[:200].rstrip('.')}. Give them one "
+                "type, with None for a missing value, and not NaN. "
+                f"Nor are they a tensor: {no_tensor}"
             ) from None
         if _holds_objects(values):
             objects.require_unchanged(values, column)
@@ -77,6 +81,14 @@ def _column(values: Any) -> Any:
     if _holds_objects(values) and numbers.dtype.kind == "f":
         _require_same_integers(values, numbers.to_numpy())
     return numbers
+
+
+def _checkable(values: Any) -> Any:
+    """pyarrow would take any iterable, but the checks need a list or a series."""
+    is_typed = any(hasattr(values, name) for name in _SIGNS_OF_A_TYPE)
+    if is_typed or not isinstance(values, Iterable):
+        return frames.objects_as_series(values)
+    return list(values)
 
 
 def _holds_objects(values: Any) -> bool:

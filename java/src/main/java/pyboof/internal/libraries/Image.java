@@ -62,7 +62,7 @@ final class Image extends Kind {
         int depth = bands == null ? 1 : region.length(2);
         long row = (long) region.length(1) * depth;
         long step = region.steps(0, row) ? row : region.layout().strides()[0];
-        if (bands != null && depth > 1 && region.steps(2, -1)) {
+        if (bands != null && !region.steps(2, 1) && region.steps(2, -1)) {
             throw Region.refusal(type, "this view has its bands in reverse, as one of a BGR image has. Pass its "
                     + "[..., ::-1] to share them in the stored order, or its copy().");
         }

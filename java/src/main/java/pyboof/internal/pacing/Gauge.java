@@ -9,7 +9,7 @@ import pyboof.internal.VmOptions;
  *
  * <p>The collector sees only small objects where such memory is, and might not run for a long time. So once the level
  * has grown by an allowance, this asks for a young collection in the background. If it has grown by two, those have
- * not helped, and it asks for a whole one. A thread that adds a further allowance before that has ended waits for it.
+ * not helped, and it asks for a whole one. A thread that adds as much again before either has ended waits for it.
  * Growth is measured from the lowest level, so memory in real use costs one collection, not one for each addition.
  */
 public final class Gauge {
