@@ -66,6 +66,7 @@ def passes(command, folder, **options):
         *[("objects", 2), ("droppedObjectsAreFreedUnasked", 1), ("order", 1), ("memory", 2)],
         *[("deaths", 1), ("stopping", 1), ("restarting", 2), ("badRestarts", 1)],
         *[("timeoutsLeaveLoggingUsable", 1), ("aModuleThatCrashedIsTriedAgain", 1)],
+        ("brokenLoggingCostsNoWorker", 1),
         pytest.param(
             "aModuleThatGetsItsWorkersKilledCostsLaterOnesOneTry",
             1,
@@ -80,6 +81,12 @@ def passes(command, folder, **options):
 )
 def test_workers(command, tmp_path, method, count):
     passes(command(method, count), tmp_path, PYTHONDONTWRITEBYTECODE="")
+
+
+@only_on_linux("/proc")
+def test_a_worker_is_killed_though_java_had_no_files_left(command, tmp_path):
+    limited = ["sh", "-c", 'ulimit -n 200; exec "$@"', "sh"]
+    passes([*limited, *command("aKillWaitsForAFreeFile", 1)], tmp_path)
 
 
 @pytest.mark.slow

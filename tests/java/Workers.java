@@ -1,6 +1,7 @@
 import deepboof.tensors.Tensor_F32;
 import java.io.File;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.io.UncheckedIOException;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
@@ -418,6 +419,49 @@ public final class Workers extends Expect {
         Python endless = module.attribute("run").timeout(Duration.ofMillis(100));
         failsWith("TimeoutError", () -> endless.call("sum(range(1 << 60))"), "was killed");
         same(false, worker.equals(pid.call()));
+    }
+
+    static void aKillWaitsForAFreeFile() throws Exception {
+        Python endless = module.attribute("run").timeout(Duration.ofMillis(100));
+        Runnable stuck = () -> failsWith("TimeoutError", () -> endless.call("sum(range(1 << 60))"), "was killed");
+        stuck.run(); // Its classes are loaded while there are files.
+        Object worker = call("pid");
+        List<FileChannel> files = new ArrayList<>();
+        Future<?> late;
+        try {
+            while (true) {
+                files.add(FileChannel.open(Path.of("/dev/null")));
+            }
+        } catch (IOException none) {
+            late = THREADS.submit(stuck);
+        }
+        Thread.sleep(1500);
+        for (FileChannel file : files) {
+            file.close();
+        }
+        late.get();
+        same(false, worker.equals(call("pid")));
+    }
+
+    static void brokenLoggingCostsNoWorker() throws IOException {
+        Logger own = Logger.getLogger("pyboof");
+        own.setFilter(record -> {
+            throw new NoClassDefFoundError("an appender");
+        });
+        PrintStream err = System.err;
+        System.setErr(new PrintStream(err) {
+            @Override
+            public void write(byte[] bytes, int start, int count) {
+                throw new IllegalStateException("an appender");
+            }
+        });
+        Files.writeString(Path.of("touchy.py"), "import os\nassert not os.path.exists('poison')");
+        pool.module("touchy");
+        Files.createFile(Path.of("poison"));
+        dies(() -> call("run", "os._exit(1)"));
+        same(List.of("", ""), List.of(call("make_noise"), call("make_noise")));
+        System.setErr(err);
+        Reference.reachabilityFence(own);
     }
 
     static void restarting() throws Exception {

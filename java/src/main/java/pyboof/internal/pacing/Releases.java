@@ -6,6 +6,7 @@ import java.lang.ref.ReferenceQueue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import pyboof.internal.Reports;
 import pyboof.internal.Threads;
 
 /**
@@ -154,7 +155,7 @@ public final class Releases {
             }
         } catch (RuntimeException failure) {
             // As when Arrow's allocator was closed too early. The other releases must still happen.
-            System.getLogger("pyboof").log(System.Logger.Level.WARNING, "could not release memory.", failure);
+            Reports.warn("could not release memory.", failure);
         }
     }
 }

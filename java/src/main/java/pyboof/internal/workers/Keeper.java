@@ -9,6 +9,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import pyboof.PythonException;
+import pyboof.internal.Reports;
 import pyboof.internal.Threads;
 import pyboof.internal.host.Interpreter;
 
@@ -87,7 +88,7 @@ final class Keeper {
             try {
                 endWorker(); // A full heap may have kept the last one from being ended.
                 wasOfUse = !isRetired && keepOne();
-            } catch (IOException | RuntimeException | OutOfMemoryError failure) {
+            } catch (IOException | RuntimeException | Error failure) {
                 report(failure);
             }
             pause = wasOfUse ? 0 : Math.min(Math.max(2 * pause, SHORTEST_PAUSE_NANOS), LONGEST_PAUSE_NANOS);
@@ -149,7 +150,7 @@ final class Keeper {
             try {
                 worker.end();
             } catch (RuntimeException failure) {
-                warn("a worker could not be ended in full.", failure);
+                Reports.warn("a worker could not be ended in full.", failure);
             }
             worker = null;
         }
@@ -203,7 +204,7 @@ final class Keeper {
         if (worker.isAlive() && worker.holdings.hasGarbage()) {
             PythonException failure = tell(null, DROP_NANOS); // Any request takes the news along.
             if (failure != null) {
-                warn("a worker failed as it freed objects.", failure);
+                Reports.warn("a worker failed as it freed objects.", failure);
             }
         }
     }
@@ -225,7 +226,7 @@ final class Keeper {
             retire();
             return;
         }
-        warn("a worker could not import a module.", failure);
+        Reports.warn("a worker could not import a module.", failure);
         if (!worker.isAlive()) {
             crashingModules.add(module);
         }
@@ -242,9 +243,5 @@ final class Keeper {
         } finally {
             isInChore = false;
         }
-    }
-
-    private static void warn(String what, RuntimeException failure) {
-        System.getLogger("pyboof").log(System.Logger.Level.WARNING, what, failure);
     }
 }

@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+import pyboof.internal.Reports;
 import pyboof.internal.Threads;
 import pyboof.internal.host.Logs;
 import pyboof.internal.values.Decoder;
@@ -93,12 +94,7 @@ final class Output {
         } catch (RuntimeException printedByPython) {
             return false;
         }
-        try {
-            Logs.log((String) parts.get(1), (String) parts.get(2), (String) parts.get(3));
-        } catch (RuntimeException | Error failure) {
-            // If this thread ended, the worker would stop as soon as the pipe was full.
-            thread.getUncaughtExceptionHandler().uncaughtException(thread, failure);
-        }
+        Reports.send(() -> Logs.log((String) parts.get(1), (String) parts.get(2), (String) parts.get(3)));
         logged = Math.max(logged, number);
         return true;
     }
@@ -108,8 +104,10 @@ final class Output {
             tail[(int) ((printed + i) % tail.length)] = bytes[i];
         }
         printed += bytes.length;
-        System.err.write(bytes, 0, bytes.length);
-        System.err.flush();
+        Reports.send(() -> {
+            System.err.write(bytes, 0, bytes.length);
+            System.err.flush();
+        });
     }
 
     /** Waits a while for this many records, so that a call's come before whatever its caller logs next. */

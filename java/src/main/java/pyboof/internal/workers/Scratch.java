@@ -3,6 +3,7 @@ package pyboof.internal.workers;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Path;
+import pyboof.internal.Reports;
 import pyboof.internal.memory.Memory;
 
 /** The file that one worker's copies of arguments are made in. Fresh pages are slow, so it is reused. */
@@ -62,7 +63,7 @@ final class Scratch {
             try (RandomAccessFile open = new RandomAccessFile(file.toFile(), "rw")) {
                 open.setLength(length);
             } catch (IOException error) {
-                System.getLogger("pyboof").log(System.Logger.Level.DEBUG, "could not cut " + file + " short.", error);
+                Reports.debug("could not cut " + file + " short.", error);
             }
             SharedMemory.delete(file);
         }

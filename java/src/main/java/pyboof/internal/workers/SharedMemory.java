@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import pyboof.internal.Reports;
 import pyboof.internal.memory.Memory;
 import pyboof.internal.pacing.Gauge;
 import pyboof.internal.pacing.Mappings;
@@ -181,7 +182,7 @@ final class SharedMemory {
             try { // Windows deletes a file that is still mapped only in this way.
                 Files.newByteChannel(path, StandardOpenOption.DELETE_ON_CLOSE).close();
             } catch (IOException error) {
-                System.getLogger("pyboof").log(System.Logger.Level.DEBUG, "could not delete " + path + ".", error);
+                Reports.debug("could not delete " + path + ".", error);
             }
         }
     }

@@ -9,6 +9,7 @@ import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import pyboof.PythonException;
 import pyboof.internal.Platform;
+import pyboof.internal.Reports;
 import pyboof.internal.Threads;
 import pyboof.internal.access.Failures;
 
@@ -20,6 +21,7 @@ final class Worker {
     private static final String KILL_GROUP = "import os, sys; os.killpg(int(sys.argv[1]), 9)";
     private static final long EXIT_MILLIS = 5000;
     private static final long DYING_MILLIS = 1000;
+    private static final long RETRY_MILLIS = 100;
     /** Java gives this, plus the number of the signal, as the exit code of a process that a signal ended. */
     private static final int SIGNALLED = 128;
     private static final Map<Integer, String> SIGNALS = Map.of(1, "SIGHUP", 2, "SIGINT", 3, "SIGQUIT", 4, "SIGILL",
@@ -90,15 +92,30 @@ final class Worker {
         return killedBecause == null && List.of(9, 15).contains(process.exitValue() - SIGNALLED);
     }
 
-    /** Kills the processes that it has started too. Through handles, since Process would close the pipes. */
+    /** Kills the processes that it has started too. */
     void kill(String reason) {
         if (process.isAlive()) { // A full heap may have cut an earlier kill short.
             killedBecause = killedBecause == null ? reason : killedBecause;
-            List<ProcessHandle> descendants = process.descendants().toList();
-            process.toHandle().destroyForcibly();
-            descendants.forEach(ProcessHandle::destroyForcibly);
+            if (!tryToKill()) {
+                Runnable again = Threads.despiteFullHeap(() -> kill(reason));
+                Stopper.TIMER.schedule(again, RETRY_MILLIS, TimeUnit.MILLISECONDS);
+            }
             wakeKeeper.run();
         }
+    }
+
+    /** Through handles, since Process would close the pipes. Java reads /proc for this, and so needs a free file. */
+    private boolean tryToKill() {
+        List<ProcessHandle> descendants;
+        try {
+            descendants = process.descendants().toList();
+        } catch (RuntimeException outOfFiles) {
+            process.toHandle().destroyForcibly(); // The list may be hidden for good, and its group is ended later.
+            return false;
+        }
+        boolean isKilled = process.toHandle().destroyForcibly();
+        descendants.forEach(ProcessHandle::destroyForcibly);
+        return isKilled;
     }
 
     /** For a worker whose pipe has closed. */
@@ -138,7 +155,7 @@ final class Worker {
                 killer.destroyForcibly();
             }
         } catch (IOException error) {
-            System.getLogger("pyboof").log(System.Logger.Level.WARNING, "could not end a worker's children.", error);
+            Reports.warn("could not end a worker's children.", error);
         }
     }
 
