@@ -85,8 +85,9 @@ def test_workers(command, tmp_path, method, count):
 
 @only_on_linux("/proc")
 def test_a_worker_is_killed_though_java_had_no_files_left(command, tmp_path):
+    """On Java 25, since 17 and 21 can close a standard stream when they fail to start a process."""
     limited = ["sh", "-c", 'ulimit -n 200; exec "$@"', "sh"]
-    passes([*limited, *command("aKillWaitsForAFreeFile", 1)], tmp_path)
+    passes([*limited, *command("aKillNeedsNoFreeFile", 1, release=25)], tmp_path)
 
 
 @pytest.mark.slow

@@ -421,26 +421,28 @@ public final class Workers extends Expect {
         same(false, worker.equals(pid.call()));
     }
 
-    static void aKillWaitsForAFreeFile() throws Exception {
+    static void aKillNeedsNoFreeFile() throws Exception {
         Python endless = module.attribute("run").timeout(Duration.ofMillis(100));
         Runnable stuck = () -> failsWith("TimeoutError", () -> endless.call("sum(range(1 << 60))"), "was killed");
         stuck.run(); // Its classes are loaded while there are files.
-        Object worker = call("pid");
+        ProcessHandle worker = ProcessHandle.of((Long) call("pid")).orElseThrow();
         List<FileChannel> files = new ArrayList<>();
-        Future<?> late;
         try {
             while (true) {
                 files.add(FileChannel.open(Path.of("/dev/null")));
             }
         } catch (IOException none) {
-            late = THREADS.submit(stuck);
+            stuck.run();
         }
-        Thread.sleep(1500);
         for (FileChannel file : files) {
             file.close();
         }
-        late.get();
-        same(false, worker.equals(call("pid")));
+        await(() -> !worker.isAlive());
+    }
+
+    @SuppressWarnings("unchecked")
+    private static <T extends Exception> void throwUndeclared(Exception failure) throws T {
+        throw (T) failure;
     }
 
     static void brokenLoggingCostsNoWorker() throws IOException {
@@ -452,7 +454,7 @@ public final class Workers extends Expect {
         System.setErr(new PrintStream(err) {
             @Override
             public void write(byte[] bytes, int start, int count) {
-                throw new IllegalStateException("an appender");
+                Workers.<RuntimeException>throwUndeclared(new IOException("an appender"));
             }
         });
         Files.writeString(Path.of("touchy.py"), "import os\nassert not os.path.exists('poison')");

@@ -10,7 +10,7 @@
 
 enum { LOOK_MILLIS = 25, EXIT_MILLIS = 1000 };
 /* The words of the status file, which Status.java explains. */
-enum { BEGUN, ENDED, TO_STOP };
+enum { BEGUN, ENDED, TO_STOP, LOGGED, TO_DIE };
 
 static _Atomic int64_t *status;
 static const char *folders[2];
@@ -28,6 +28,9 @@ static void flush_and_kill(void) {
 
 static void watch(void *unused) {
     while (!jvm_ends_within(LOOK_MILLIS)) {
+        if (status[TO_DIE]) { /* Java cannot kill a process while it has no free file. */
+            kill_own_processes();
+        }
         int64_t call = status[TO_STOP]; /* The handler clears it, once it has found a safe moment. */
         if (call == status[BEGUN] && call != status[ENDED]) {
             interrupt_main_thread();

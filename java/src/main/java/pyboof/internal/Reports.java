@@ -17,10 +17,10 @@ public final class Reports {
     public static void send(Runnable report) {
         try {
             report.run();
-        } catch (RuntimeException | Error failure) {
+        } catch (Throwable failure) { // Other languages of the JVM throw checked exceptions undeclared.
             try {
                 Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), failure);
-            } catch (RuntimeException | Error again) {
+            } catch (Throwable again) {
                 return; // The JVM also ignores what such a handler throws. Nothing is left to tell it to.
             }
         }

@@ -16,6 +16,7 @@ record Status(ByteBuffer words) {
     private static final int TO_STOP = 2 * Long.BYTES;
     /** How many log records the worker has written. */
     private static final int LOGGED = 3 * Long.BYTES;
+    private static final int TO_DIE = 4 * Long.BYTES;
 
     boolean hasBegun(long call) {
         return words.getLong(BEGUN) == call;
@@ -27,6 +28,11 @@ record Status(ByteBuffer words) {
 
     void askToStop(long call) {
         words.putLong(TO_STOP, call);
+    }
+
+    /** Has the worker's watcher kill it, with the processes that it has started. */
+    void askToDie() {
+        words.putLong(TO_DIE, 1);
     }
 
     long logged() {

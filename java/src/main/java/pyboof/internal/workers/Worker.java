@@ -97,6 +97,7 @@ final class Worker {
         if (process.isAlive()) { // A full heap may have cut an earlier kill short.
             killedBecause = killedBecause == null ? reason : killedBecause;
             if (!tryToKill()) {
+                status.askToDie(); // One that has been suspended cannot, so Java tries again too.
                 Runnable again = Threads.despiteFullHeap(() -> kill(reason));
                 Stopper.TIMER.schedule(again, RETRY_MILLIS, TimeUnit.MILLISECONDS);
             }
