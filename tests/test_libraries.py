@@ -176,6 +176,8 @@ def test_javas_boxes_are_read_as_pythons_values_at_any_depth(tmp_path):
         assert frame["a"][0] is given[0]
     pb.save(tmp_path / "a.arrow", {"a": java("java.util.ArrayList")([yes, None])})
     assert pb.load(tmp_path / "a.arrow", fill_null=0) == pb.tensor([True, False])
+    with pytest.raises(TypeError, match="String"):
+        pb.save(tmp_path / "a.arrow", {"a": jpype.JString("abc")})
     mask = pd.Series([no, yes], dtype=object)
     assert pb.tensor([10, 20])[pb.tensor(mask.to_frame("m"))].tolist() == [20]
     assert pb.tensor(pd.Series([[yes, no]])) == pb.tensor([[True, False]])

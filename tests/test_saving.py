@@ -310,7 +310,31 @@ def test_arrays_of_booleans_and_keys_of_bytes_hide_no_change(tmp_path, cells):
         pb.save(tmp_path / "bent.arrow", pd.DataFrame({"c": cells}))
 
 
-@pytest.mark.parametrize("holder", [iter, lambda items: dict(enumerate(items)).values()])
+class Indexed:
+    def __init__(self, items):
+        self.items = items
+
+    def __len__(self):
+        return len(self.items)
+
+    def __getitem__(self, index):
+        return self.items[index]
+
+
+def test_masks_sets_and_frames_in_a_mapping_hide_no_change(tmp_path):
+    path, rows = tmp_path / "bent.arrow", list(np.ma.masked_equal([[1, -999], [3, 4]], -999))
+    for data in ({"c": rows}, {"c": [{"k": rows[0]}]}, pd.DataFrame({"c": rows})):
+        with pytest.raises((TypeError, ValueError), match="lose its mask"):
+            pb.save(path, data)
+    with pytest.raises(ValueError, match="would be saved as"):
+        pb.save(path, {"c": pd.DataFrame({"x": [date(2020, 1, 1), datetime(2020, 1, 1, 5)]})})
+    with pytest.warns(UserWarning, match="a set has no order"):
+        pb.save(path, {"c": {"x", "y"}, "n": [1, 2]})
+    pb.save(path, {"c": iter(VALUES)})
+    assert_same(pb.load(path), VALUES)
+
+
+@pytest.mark.parametrize("holder", [iter, Indexed, lambda items: dict(enumerate(items)).values()])
 def test_any_iterable_is_checked_as_a_list_is(tmp_path, holder):
     path = tmp_path / "bent.arrow"
     for items in ([date(2020, 1, 1), datetime(2020, 1, 1, 5)], [1.5, True, None], [b"a", "b"]):

@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+from datetime import date, datetime
 
 import java_build
 import jpype
@@ -188,3 +189,9 @@ def test_a_lone_column_keeps_its_null_records_and_a_shape_that_pyarrow_does_not_
     schema = pa.schema([pa.field("a", pa.large_list(pa.int32()), metadata=entries)])
     series = pl.DataFrame(pa.table([[[1, 2]]], schema=schema))["a"]
     assert str(returned(series, java_class("java.util.List"))) == "[[[1], [2]]]"
+
+
+def test_categories_are_not_cut_down_on_the_way_to_java():
+    times = pd.Index([date(2020, 1, 1), datetime(2020, 1, 2, 5)], object)
+    with pytest.raises(Exception, match="would be saved as"):
+        returned(pd.Series(pd.Categorical.from_codes([0, 1], times)), java_class("java.util.List"))

@@ -1,7 +1,7 @@
 """Makes Python objects safe to hand to pyarrow.
 
-It ends the process on a list that contains itself. It also takes Java's booleans and typed nulls
-for numbers, since JPype makes them a kind of int.
+It ends the process on a list that contains itself, and reads what an inner array's mask hides. It
+also takes Java's booleans and typed nulls for numbers, since JPype makes them a kind of int.
 """
 
 from collections.abc import Collection, ValuesView
@@ -24,6 +24,11 @@ def prepared(values: Any) -> Any:
         has_boxes = has_boxes or any(map(_is_box, kinds))
         if not any(issubclass(kind, _NESTED) for kind in kinds):
             return _unboxed(values) if has_boxes else values
+        if any(hasattr(kind, "mask") for kind in kinds) and any(map(np.ma.is_masked, level)):
+            raise ValueError(
+                "a masked array in these values would lose its mask. Give its tolist(), which has "
+                "None for each hidden value."
+            )
         distinct = {id(item): item for item in level}.values()  # Or a cycle might double each time.
         level = list(chain.from_iterable(map(_inside, distinct)))
     raise ValueError(f"a value contains itself, or nests {_MOST_LEVELS} deep. Flatten it.")
@@ -31,7 +36,7 @@ def prepared(values: Any) -> Any:
 
 def _inside(value: Any) -> Collection[Any]:
     if isinstance(value, np.ndarray):
-        return value.ravel() if value.dtype == object else ()
+        return np.asarray(value).ravel() if value.dtype == object else ()
     if isinstance(value, dict):
         return value.values()
     return value if isinstance(value, _NESTED) else ()

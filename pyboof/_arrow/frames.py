@@ -21,6 +21,10 @@ def is_frame(data: Any) -> bool:
     return _is_a(data, "DataFrame") or _is_a(data, "DataFrame", "polars")
 
 
+def is_series(data: Any) -> bool:
+    return _is_a(data, "Series") or _is_a(data, "Series", "polars")
+
+
 def is_multi_index(data: Any) -> bool:
     return _is_a(data, "MultiIndex")
 

@@ -73,14 +73,14 @@ def fields_of(data: Any) -> list[Any]:
 def rows_of(data: Any) -> list[Any]:
     """A dict for each row of a table, or the values of a single column."""
     frames.require_same_keys(data, table := frames.indexed_table(data))
-    if isinstance(table, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
-        field, chunks = pa.field("", pa.struct(table.schema)), batches_of(table)
-    else:  # It may be a table too, but only as a column can it have a row that is null.
+    # A column of structs passes for a table, but a table cannot have a row that is null.
+    if not _is_column(table) and (chunks := batches_of(table)) is not None:
+        field = pa.field("", pa.struct(chunks.schema))
+    else:
         frames.refuse_polars_objects(table)
         field, column = _field_and_column(frames.keeping_nans(table))
-        chunks = getattr(column, "chunks", [column])
-        if _is_table(field) and not column.null_count:
-            chunks = map(pa.RecordBatch.from_struct_array, chunks)  # They give rows twice as fast.
+        frames.require_same_objects(table, column)
+        chunks = [column]
     fields = list(field.type) if (is_table := _is_table(field)) else [field]
     if len(set(names := [each.name for each in fields])) < len(names):
         raise ValueError(f"a row cannot hold all of the columns {names}. Rename the repeats.")
@@ -88,6 +88,11 @@ def rows_of(data: Any) -> list[Any]:
     maps = "strict" if is_table else None
     rows = [row for chunk in chunks for row in chunk.to_pylist(maps_as_pydicts=maps)]
     return shaping.shaped(rows, field)
+
+
+def _is_column(data: Any) -> bool:
+    is_array = hasattr(data, "__arrow_c_array__") and not isinstance(data, pa.RecordBatch)
+    return is_array or isinstance(data, pa.ChunkedArray) or frames.is_series(data)
 
 
 def refuse_periods(fields: Any) -> None:

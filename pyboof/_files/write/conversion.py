@@ -92,7 +92,7 @@ def _chained(items: Iterable[Any]) -> Iterator[Batch]:
         if _is_record(item):
             raise ValueError(
                 f"{item!r:.80} is one row, but each item is taken for a batch of rows. "
-                "Save pyarrow.Table.from_pylist(list(rows))."
+                "Save pyarrow.Table.from_pylist(list(rows)), or put each value in a list of one."
             )
         for batch in batches_in(item)[0]:
             names = names_of(batch)

@@ -12,6 +12,7 @@ from pyboof._arrow import columns, frames, objects, streams
 from pyboof._core.dtypes import Array
 from pyboof._create import tensor
 from pyboof._files.formats.arrays import as_arrow
+from pyboof._sources.values import is_sequence
 
 _SIGNS_OF_A_TYPE = ("dtype", "__arrow_array__", "__arrow_c_array__", "__arrow_c_stream__")
 
@@ -26,6 +27,12 @@ def named_columns(data: Mapping[Any, Any]) -> dict[str, Any]:
         warnings.warn(
             "these series have different indexes, but their rows are paired by position. To pair "
             "them by index, save pandas.DataFrame(mapping).",
+            stacklevel=4,
+        )
+    if len(data) > 1 and any(isinstance(values, set | frozenset) for values in data.values()):
+        warnings.warn(
+            "a set has no order, so its rows are paired with the other columns' at random. Give a "
+            "list in the right order.",
             stacklevel=4,
         )
     named = {}
@@ -64,17 +71,19 @@ def _column(values: Any) -> Any:
     try:
         numbers = tensor(values)
     except (TypeError, ValueError) as no_tensor:
-        if isinstance(values, str | bytes):
+        if isinstance(values, str | bytes) or type(values).__name__ == "java.lang.String":
             raise
-        values = _checkable(values)
+        if (checkable := _checkable(values)) is not values:
+            return _column(checkable)
         try:
-            column = streams.column_of(frames.keeping_nans(values))
+            column = streams.column_of(table := frames.keeping_nans(values))
         except (pa.ArrowException, TypeError, ValueError) as error:
             raise type(no_tensor)(
                 f"these values cannot be a column: {str(error)[:200].rstrip('.')}. Give them one "
                 "type, with None for a missing value, and not NaN. "
                 f"Nor are they a tensor: {no_tensor}"
             ) from None
+        frames.require_unchanged(values, table)
         if _holds_objects(values):
             objects.require_unchanged(values, column)
         return _column(column)
@@ -85,10 +94,11 @@ def _column(values: Any) -> Any:
 
 def _checkable(values: Any) -> Any:
     """pyarrow would take any iterable, but the checks need a list or a series."""
-    is_typed = any(hasattr(values, name) for name in _SIGNS_OF_A_TYPE)
-    if is_typed or not isinstance(values, Iterable):
+    if isinstance(values, list) or any(hasattr(values, name) for name in _SIGNS_OF_A_TYPE):
         return frames.objects_as_series(values)
-    return list(values)
+    if isinstance(values, Iterable):
+        return list(values)
+    return [values[index] for index in range(len(values))] if is_sequence(values) else values
 
 
 def _holds_objects(values: Any) -> bool:
