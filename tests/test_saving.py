@@ -330,8 +330,37 @@ def test_masks_sets_and_frames_in_a_mapping_hide_no_change(tmp_path):
         pb.save(path, {"c": pd.DataFrame({"x": [date(2020, 1, 1), datetime(2020, 1, 1, 5)]})})
     with pytest.warns(UserWarning, match="a set has no order"):
         pb.save(path, {"c": {"x", "y"}, "n": [1, 2]})
-    pb.save(path, {"c": iter(VALUES)})
-    assert_same(pb.load(path), VALUES)
+
+
+def test_what_can_be_read_only_once_is_saved_whole_in_a_mapping(tmp_path):
+    def saved(values):
+        pb.save(tmp_path / "c.parquet", {"c": values}, lists=True)
+        return pq.read_table(tmp_path / "c.parquet")["c"].to_pylist()
+
+    class Once:
+        chunks = iter([["a"], ["b"]])
+
+        def __arrow_c_stream__(self, requested_schema=None):
+            return pa.chunked_array(list(self.chunks), pa.string()).__arrow_c_stream__()
+
+    def reusing(row):
+        for row[0] in range(2):
+            yield row
+
+    assert saved(Once()) == ["a", "b"]
+    assert saved(pa.table({"v": [1, None]}).to_reader()) == [{"v": 1}, {"v": None}]
+    assert saved(reusing(np.zeros(1))) == [[0], [1]]
+    with pytest.raises(ValueError, match="several columns"):
+        saved(TABLE.to_reader())
+
+
+@pytest.mark.parametrize("cells", [["US", "DE"], [b"ab", b"cd"], [["US"], ["DE"]]])
+def test_arrows_scalars_of_text_are_not_taken_for_their_codes(tmp_path, cells):
+    for holder in (list, iter):
+        pb.save(tmp_path / "c.parquet", {"c": holder(pa.array(cells))})
+        assert pq.read_table(tmp_path / "c.parquet")["c"].to_pylist() == cells
+    with pytest.raises(TypeError, match="a tensor holds"):
+        pb.tensor(list(pa.array(cells)))
 
 
 @pytest.mark.parametrize("holder", [iter, Indexed, lambda items: dict(enumerate(items)).values()])

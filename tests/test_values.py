@@ -195,3 +195,13 @@ def test_categories_are_not_cut_down_on_the_way_to_java():
     times = pd.Index([date(2020, 1, 1), datetime(2020, 1, 2, 5)], object)
     with pytest.raises(Exception, match="would be saved as"):
         returned(pd.Series(pd.Categorical.from_codes([0, 1], times)), java_class("java.util.List"))
+
+
+def test_a_column_that_gives_its_stream_once_arrives_whole():
+    class Once:
+        chunks = iter([[1, 2], [3]])
+
+        def __arrow_c_stream__(self, requested_schema=None):
+            return pa.chunked_array(list(self.chunks), pa.int64()).__arrow_c_stream__()
+
+    assert str(returned(Once(), java_class("java.util.List"))) == "[1, 2, 3]"

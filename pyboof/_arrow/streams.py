@@ -1,5 +1,6 @@
 """Takes tables and streams of record batches from any library."""
 
+from collections.abc import Sized
 from typing import Any
 
 import pyarrow as pa
@@ -38,6 +39,27 @@ def batches_of(data: Any) -> Any:
     return None
 
 
+def _may_be_read_once(data: Any) -> bool:
+    return hasattr(data, "__arrow_c_stream__") and not isinstance(data, Sized)
+
+
+def held(data: Any) -> Any:
+    """Data that can be asked for its stream again, once `batches_of` has found a single column."""
+    if _may_be_read_once(data) and not isinstance(data, pa.RecordBatchReader):
+        return cdata.Offer("__arrow_c_stream__", data.__arrow_c_stream__())
+    return data
+
+
+def gathered(data: Any) -> Any:
+    """A stream as a table or a column, which can be read twice, and anything else as it is."""
+    if not _may_be_read_once(data):
+        return data
+    if (reader := batches_of(data := held(data))) is not None:
+        return reader.read_all()
+    field, column = _field_and_column(data)
+    return pa.table([column], schema=pa.schema([field])) if field.metadata else column
+
+
 def next_batch(reader: Any) -> Any:
     """None at the end. pyarrow does not check that a generator's batches have the schema."""
     try:
@@ -74,7 +96,7 @@ def rows_of(data: Any) -> list[Any]:
     """A dict for each row of a table, or the values of a single column."""
     frames.require_same_keys(data, table := frames.indexed_table(data))
     # A column of structs passes for a table, but a table cannot have a row that is null.
-    if not _is_column(table) and (chunks := batches_of(table)) is not None:
+    if not _is_column(table) and (chunks := batches_of(table := held(table))) is not None:
         field = pa.field("", pa.struct(chunks.schema))
     else:
         frames.refuse_polars_objects(table)

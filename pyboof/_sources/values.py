@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from pyboof._arrow import frames
 from pyboof._core.dtypes import (
@@ -99,6 +100,8 @@ def _without_views(data: Any, depth: int = 0) -> Any:
     elif isinstance(data, java.JavaObject) and not isinstance(data, SCALARS):
         if not java.is_list(data):
             return java.from_java(data, sharing_expected=False).store.array.copy()
+    elif isinstance(data, pa.BinaryScalar):  # Text too. NumPy would read its buffer as int8.
+        raise TypeError(f"a tensor holds bools, ints and floats, but got {data!r:.80}.")
     elif frames.hides_nulls(data):
         raise ValueError(
             f"a {type(data).__name__} in this list has nulls, which a tensor cannot hold. Pass "

@@ -2,13 +2,13 @@
 
 import itertools
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Number
 from typing import Any
 
 import pyarrow as pa
 
-from pyboof._arrow import cdata, columns, export, frames, kinds, metadata, streams
+from pyboof._arrow import columns, export, frames, kinds, metadata, streams
 from pyboof._core.dtypes import Array
 from pyboof._create import tensor
 from pyboof._files.formats.arrays import LONE_NAME
@@ -51,9 +51,7 @@ def batches_in(data: Any) -> tuple[Iterator[Batch], bool]:
                 (_conformed(b, storable) for b in data.to_batches()), storable
             )
         data = data.unify_dictionaries()
-    if hasattr(data, "__arrow_c_stream__") and not isinstance(data, Sized | pa.RecordBatchReader):
-        # It may give its stream only once, and is asked again below if that is a single column.
-        data = cdata.Offer("__arrow_c_stream__", data.__arrow_c_stream__())
+    data = streams.held(data)
     if not isinstance(data, Tensor) and (reader := streams.batches_of(data)) is not None:
         return _at_least_one(reader), isinstance(data, pa.RecordBatch)
     is_list = isinstance(data, list | tuple) and len(data) > 0

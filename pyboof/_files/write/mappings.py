@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,7 @@ def named_columns(data: Mapping[Any, Any]) -> dict[str, Any]:
 
 def _column(values: Any) -> Any:
     """A tensor, or an Arrow array for what no tensor would keep as it is."""
+    values = streams.gathered(values)
     if hasattr(type(values), "columns") and len(values.columns) > 1:
         raise ValueError(
             f"a {type(values).__name__} has several columns. Give each a key of its own."
@@ -73,8 +74,7 @@ def _column(values: Any) -> Any:
     except (TypeError, ValueError) as no_tensor:
         if isinstance(values, str | bytes) or type(values).__name__ == "java.lang.String":
             raise
-        if (checkable := _checkable(values)) is not values:
-            return _column(checkable)
+        values = _checkable(values)
         try:
             column = streams.column_of(table := frames.keeping_nans(values))
         except (pa.ArrowException, TypeError, ValueError) as error:
@@ -94,8 +94,10 @@ def _column(values: Any) -> Any:
 
 def _checkable(values: Any) -> Any:
     """pyarrow would take any iterable, but the checks need a list or a series."""
-    if isinstance(values, list) or any(hasattr(values, name) for name in _SIGNS_OF_A_TYPE):
+    if any(hasattr(values, name) for name in _SIGNS_OF_A_TYPE):
         return frames.objects_as_series(values)
+    if isinstance(values, Iterator):  # It may give one array again and again, with new contents.
+        return [item.copy() if isinstance(item, np.ndarray) else item for item in values]
     if isinstance(values, Iterable):
         return list(values)
     return [values[index] for index in range(len(values))] if is_sequence(values) else values

@@ -30,7 +30,7 @@ record Status(ByteBuffer words) {
         words.putLong(TO_STOP, call);
     }
 
-    /** Has the worker's watcher kill it, with the processes that it has started. */
+    /** Has the worker's watcher kill it, with its process group. */
     void askToDie() {
         words.putLong(TO_DIE, 1);
     }
