@@ -67,6 +67,7 @@ def passes(command, folder, **options):
         *[("deaths", 1), ("stopping", 1), ("restarting", 2), ("badRestarts", 1)],
         *[("timeoutsLeaveLoggingUsable", 1), ("aModuleThatCrashedIsTriedAgain", 1)],
         ("brokenLoggingCostsNoWorker", 1),
+        pytest.param("anIdlePoolKeepsTheThreadThatStopsCalls", 1, marks=pytest.mark.slow),
         pytest.param(
             "aModuleThatGetsItsWorkersKilledCostsLaterOnesOneTry",
             1,

@@ -421,6 +421,15 @@ public final class Workers extends Expect {
         same(false, worker.equals(pid.call()));
     }
 
+    static void anIdlePoolKeepsTheThreadThatStopsCalls() throws Exception {
+        BooleanSupplier hasTimer = () -> Thread.getAllStackTraces().keySet().stream()
+                .anyMatch(thread -> "pyboof worker timer".equals(thread.getName()));
+        Thread.sleep(7000); // An idle timer's thread ends after five seconds.
+        same(true, hasTimer.getAsBoolean());
+        pool.close();
+        await(() -> !hasTimer.getAsBoolean());
+    }
+
     static void aKillNeedsNoFreeFile() throws Exception {
         Python endless = module.attribute("run").timeout(Duration.ofMillis(100));
         Runnable stuck = () -> failsWith("TimeoutError", () -> endless.call("sum(range(1 << 60))"), "was killed");

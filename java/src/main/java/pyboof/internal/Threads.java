@@ -1,7 +1,6 @@
 package pyboof.internal;
 
 import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -82,7 +81,7 @@ public final class Threads {
     }
 
     /** Its one thread ends when nothing is scheduled. */
-    public static ScheduledExecutorService timer(String name) {
+    public static ScheduledThreadPoolExecutor timer(String name) {
         ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1, task -> null);
         timer.setRemoveOnCancelPolicy(true);
         // With no thread yet: a class whose initializer failed to start one could never be used.

@@ -1,7 +1,7 @@
 package pyboof.internal.host;
 
 import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
@@ -14,7 +14,7 @@ import pyboof.internal.handoff.Native;
 /** The time limit of one call in this process. When it has passed, an exception is raised inside the Python code. */
 final class Alarm implements Runnable {
     /** It waits for the GIL, so workers have a timer of their own. */
-    private static final ScheduledExecutorService TIMER = Threads.timer("pyboof alarms");
+    private static final ScheduledThreadPoolExecutor TIMER = Threads.timer("pyboof alarms");
     private static final AtomicLong TOKENS = new AtomicLong();
     private static final long LOOK_NANOS = 20_000_000;
     /** Python may catch the exception and go on. It gets this long to tidy up before the next. */
@@ -30,6 +30,7 @@ final class Alarm implements Runnable {
     static Object limit(long nanos, LongFunction<Object> call, Consumer<Object> whenLate) {
         long start = System.nanoTime();
         Alarm alarm = new Alarm();
+        TIMER.prestartCoreThread(); // If no thread can be started, this fails before the task is left in the queue.
         Future<?> timer = TIMER.scheduleWithFixedDelay(
                 Threads.despiteFullHeap(alarm), nanos, LOOK_NANOS, TimeUnit.NANOSECONDS);
         PythonException reaction = null;

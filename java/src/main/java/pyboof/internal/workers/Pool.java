@@ -9,6 +9,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
@@ -28,6 +29,7 @@ import pyboof.internal.results.Outcomes;
 /** What stands behind a PythonWorkers. */
 public final class Pool {
     private static final long DRAIN_MILLIS = 10_000;
+    private static final long CENTURY_DAYS = 36_500;
 
     final int count;
     final String executable;
@@ -45,6 +47,8 @@ public final class Pool {
     /** With those that are still retiring. Its lock keeps a restart from adding any after a close. */
     private final List<Keeper> keepers = new CopyOnWriteArrayList<>();
     private final ReentrantLock restarting = new ReentrantLock();
+    /** While the timer has this task it keeps its thread. When a call has to be stopped, there may be none to spare. */
+    private volatile Future<?> timerHold;
 
     private Pool(int count, String executable) throws IOException {
         this.count = count;
@@ -71,6 +75,7 @@ public final class Pool {
                     + "-Djava.io.tmpdir.", error);
         }
         try {
+            pool.timerHold = Stopper.TIMER.schedule(() -> { }, CENTURY_DAYS, TimeUnit.DAYS);
             pool.restart();
             return pool;
         } catch (RuntimeException | Error error) {
@@ -156,6 +161,9 @@ public final class Pool {
             }
         }
         keepers.forEach(keeper -> Threads.endsWithin(keeper.thread, DRAIN_MILLIS));
+        if (timerHold != null) {
+            timerHold.cancel(false);
+        }
         SharedMemory.delete(shared.folder);
         SharedMemory.delete(unpacked);
     }

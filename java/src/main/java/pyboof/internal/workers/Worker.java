@@ -59,12 +59,18 @@ final class Worker {
             SharedMemory.map(folder.resolve("status"), Status.BYTES, () -> { });
             process = new ProcessBuilder(pool.executable, "-c", MAIN, folder.toString(), pool.unpacked.toString(),
                     Long.toString(ProcessHandle.current().pid())).start();
-        } catch (IOException | RuntimeException error) {
+        } catch (IOException | RuntimeException | Error error) {
+            SharedMemory.delete(folder); // With no thread to spare, Java loses the process. This makes it exit.
+            throw error;
+        }
+        try {
+            channel = new Channel(process);
+            output = new Output(process, wakeKeeper);
+        } catch (RuntimeException | Error error) {
+            process.destroyForcibly();
             SharedMemory.delete(folder);
             throw error;
         }
-        channel = new Channel(process);
-        output = new Output(process, wakeKeeper);
     }
 
     static PythonException failure(String reason) {
