@@ -2,7 +2,6 @@ package pyboof.arrow;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.lang.ref.Cleaner;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.Iterator;
@@ -12,6 +11,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.WeakHashMap;
 import pyboof.ArrowTensor;
+import pyboof.internal.pacing.Releases;
 
 /**
  * A column of a file, a few rows at a time, as {@link TensorFiles#batches} gives it.
@@ -21,7 +21,6 @@ import pyboof.ArrowTensor;
  * collected. A fault that is met on the way is an {@link UncheckedIOException}.
  */
 public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable {
-    private static final Cleaner CLEANER = Cleaner.create();
 
     private final Path path;
     private final String column;
@@ -80,13 +79,13 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
     /** One loop over the file. */
     private final class Pass implements Iterator<ArrowTensor> {
         private final ColumnReader reader;
-        private final Cleaner.Cleanable closer;
+        private final Releases.Claim closer;
         private boolean ended;
         private IOException failure;
 
         Pass(ColumnReader reader) {
             this.reader = reader;
-            closer = CLEANER.register(this, closing(reader));
+            closer = new Releases.Claim(closing(reader)).heldBy(this);
         }
 
         @Override
@@ -125,7 +124,7 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
 
         synchronized void end() {
             ended = true;
-            closer.clean();
+            closer.end();
         }
     }
 }

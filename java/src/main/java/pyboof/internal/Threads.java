@@ -73,6 +73,16 @@ public final class Threads {
         }
     }
 
+    /** False if the process has no thread to spare. */
+    public static boolean tryToStart(Thread thread) {
+        try {
+            thread.start();
+            return true;
+        } catch (OutOfMemoryError none) {
+            return false;
+        }
+    }
+
     public static boolean endsWithin(Thread thread, long millis) {
         return despiteInterrupts(() -> {
             thread.join(millis);
@@ -97,6 +107,16 @@ public final class Threads {
         timer.setKeepAliveTime(IDLE_SECONDS, TimeUnit.SECONDS);
         timer.allowCoreThreadTimeOut(true);
         return timer;
+    }
+
+    /**
+     * Throws if the timer can get no thread. To schedule would throw too, but leave the task in the queue. One caller
+     * at a time, since the executor counts a thread that is failing to start.
+     */
+    public static void ensureThreadOf(ScheduledThreadPoolExecutor timer) {
+        synchronized (timer) {
+            timer.prestartCoreThread();
+        }
     }
 
     /** The JDK takes memory to link its code for the first task of a kind. In a full heap, that task would be lost. */

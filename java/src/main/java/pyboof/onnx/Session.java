@@ -7,7 +7,6 @@ import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtLoggingLevel;
 import ai.onnxruntime.OrtSession;
 import java.io.IOException;
-import java.lang.ref.Cleaner;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Collection;
@@ -17,10 +16,10 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
+import pyboof.internal.pacing.Releases;
 
 /** A model in onnxruntime, which is never freed while a thread is in it. */
 final class Session {
-    private static final Cleaner CLEANER = Cleaner.create();
     private static final long LOOK_NANOS = 1_000_000;
     /** In onnxruntime 1.29, each breaks a model in onnx_cases.py. Only semicolons separate them. */
     private static final String UNSOUND_OPTIMIZERS = "DivMulFusion;FuseReluClip;GatherToSliceFusion;"
@@ -36,7 +35,7 @@ final class Session {
     private final OrtSession session;
     private final Set<String> outputNames = new LinkedHashSet<>();
     private final boolean readsCharacters;
-    private final Cleaner.Cleanable closing;
+    private final Releases.Claim closing;
     private int running;
     private boolean isClosed;
 
@@ -66,7 +65,7 @@ final class Session {
                     + all.stream().map(node -> Port.ownName(node.getName())).toList() + ".");
         }
         outputs.forEach(port -> outputNames.add(port.graphName()));
-        closing = CLEANER.register(this, closer(session));
+        closing = new Releases.Claim(closer(session)).heldBy(this);
     }
 
     private static Runnable closer(OrtSession session) {
@@ -205,7 +204,7 @@ final class Session {
             LockSupport.parkNanos(LOOK_NANOS);
         }
         buffers.clear();
-        closing.clean();
+        closing.end();
     }
 
     @Override

@@ -75,9 +75,9 @@ final class Block {
         synchronized (IDLE) {
             wasIdleAtLastTrim = false;
             IDLE.add(this);
-            if (!isTrimming) {
-                Threads.daemon("pyboof buffers", Threads.despiteFullHeap(Block::trimUntilNoneAreIdle)).start();
-                isTrimming = true;
+            if (!isTrimming) { // If no thread starts, the next call tries again.
+                Runnable trimming = Threads.despiteFullHeap(Block::trimUntilNoneAreIdle);
+                isTrimming = Threads.tryToStart(Threads.daemon("pyboof buffers", trimming));
             }
         }
     }

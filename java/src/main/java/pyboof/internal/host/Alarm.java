@@ -30,7 +30,7 @@ final class Alarm implements Runnable {
     static Object limit(long nanos, LongFunction<Object> call, Consumer<Object> whenLate) {
         long start = System.nanoTime();
         Alarm alarm = new Alarm();
-        TIMER.prestartCoreThread(); // If no thread can be started, this fails before the task is left in the queue.
+        Threads.ensureThreadOf(TIMER);
         Future<?> timer = TIMER.scheduleWithFixedDelay(
                 Threads.despiteFullHeap(alarm), nanos, LOOK_NANOS, TimeUnit.NANOSECONDS);
         PythonException reaction = null;

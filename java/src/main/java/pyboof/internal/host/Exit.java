@@ -46,9 +46,9 @@ public final class Exit implements Runnable {
         if (javaOwnsProcess || Jdk.isInSystemExit()) {
             if (!withTimeLimit(() -> Host.serve("before_process_ends"))) {
                 // Logging has shut down by now.
-                System.err.println("pyboof: Python did not finish its exit in " + PYTHON_SECONDS + " seconds, so"
-                        + " atexit handlers may not have run, and open files may lack data. End its calls and"
-                        + " child processes in a shutdown hook.");
+                System.err.println("pyboof: Python did not finish its exit in " + PYTHON_SECONDS + " seconds, or"
+                        + " had no thread for it, so atexit handlers may not have run, and open files may lack data."
+                        + " End its calls and child processes in a shutdown hook.");
             }
             Native.abandon();
         } else {
@@ -68,7 +68,9 @@ public final class Exit implements Runnable {
     /** Whether the action has ended. An interrupt does not put off the limit, as it would in Threads.endsWithin. */
     private static boolean withTimeLimit(Runnable action) {
         Thread thread = Threads.daemon("pyboof exit", action);
-        thread.start();
+        if (!Threads.tryToStart(thread)) {
+            return false;
+        }
         long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(PYTHON_SECONDS);
         while (thread.isAlive() && System.nanoTime() < end) {
             try {

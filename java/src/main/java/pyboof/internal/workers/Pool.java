@@ -75,6 +75,7 @@ public final class Pool {
                     + "-Djava.io.tmpdir.", error);
         }
         try {
+            Threads.ensureThreadOf(Stopper.TIMER);
             pool.timerHold = Stopper.TIMER.schedule(() -> { }, CENTURY_DAYS, TimeUnit.DAYS);
             pool.restart();
             return pool;

@@ -160,12 +160,12 @@ final class SharedMemory {
                 windows.add(Mappings.map(channel, FileChannel.MapMode.READ_WRITE, start, length));
                 return windows.get(windows.size() - 1);
             });
-            Gauge.SHARED.add(counted);
             Releases.Claim claim = new Releases.Claim(() -> {
                 Gauge.SHARED.subtract(counted);
                 afterwards.run();
             });
             windows.forEach(claim::heldBy);
+            Gauge.SHARED.add(counted); // It may throw, and the claim must then still give the file back.
             return memory;
         } catch (IOException error) {
             throw failureOfFile(error);

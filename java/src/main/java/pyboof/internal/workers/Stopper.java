@@ -3,7 +3,7 @@ package pyboof.internal.workers;
 import java.nio.channels.AsynchronousCloseException;
 import java.nio.channels.spi.AbstractInterruptibleChannel;
 import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import pyboof.PythonException;
 import pyboof.internal.Threads;
@@ -16,7 +16,7 @@ import pyboof.internal.access.Failures;
  * blocked on, and so this is such a channel.
  */
 final class Stopper extends AbstractInterruptibleChannel {
-    static final ScheduledExecutorService TIMER = Threads.timer("pyboof worker timer");
+    static final ScheduledThreadPoolExecutor TIMER = Threads.timer("pyboof worker timer");
     private static final long GRACE_MILLIS = 500;
 
     private final Worker worker;
