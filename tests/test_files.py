@@ -28,7 +28,7 @@ from support import (
     run_script,
     script,
 )
-from support.systems import needs_owners, not_on_windows, not_under
+from support.systems import needs_owners, not_on_windows, not_under, only_on_linux
 
 import pyboof as pb
 
@@ -159,6 +159,7 @@ def test_another_process_writes_a_mapped_file(path):
     assert flags.to_numpy().nonzero()[0].tolist() == [3]
 
 
+@only_on_linux("/proc/self/fd")
 def test_mapped_tensors_hold_no_file_descriptors(path):
     pb.save(path, pb.tensor(VALUES))
     before = len(os.listdir("/proc/self/fd"))
