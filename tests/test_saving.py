@@ -4,6 +4,7 @@ import os
 import warnings
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
+from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -352,6 +353,22 @@ def test_what_can_be_read_only_once_is_saved_whole_in_a_mapping(tmp_path):
     assert saved(reusing(np.zeros(1))) == [[0], [1]]
     with pytest.raises(ValueError, match="several columns"):
         saved(TABLE.to_reader())
+    records = pa.chunked_array([[{"a": 1}, None]])
+    for column in (records, pl.Series(["a", "b"], dtype=pl.Categorical)):
+        unsized = SimpleNamespace(__arrow_c_stream__=column.__arrow_c_stream__)
+        assert saved(unsized) == pa.chunked_array(column).to_pylist()
+
+
+def test_halves_beside_integers_are_not_cut_down(tmp_path):
+    for cells in ([np.float16(1.5), 3, None], [np.array([0.5, 0.25], "f2"), [0]]):
+        with pytest.raises(ValueError, match="float16 would be saved as an integer"):
+            pb.save(tmp_path / "cut.arrow", {"c": cells})
+    assert pb.tensor(pd.Series([np.float16(1.5), 3], dtype=object)).tolist() == [1.5, 3]
+
+
+def test_a_nan_in_an_index_stays_one(tmp_path):
+    pb.save(tmp_path / "k.parquet", pd.DataFrame({"a": [1, 2]}, pd.Index([1.5, np.nan], name="k")))
+    assert str(pq.read_table(tmp_path / "k.parquet")["k"].to_pylist()) == "[1.5, nan]"
 
 
 @pytest.mark.parametrize("cells", [["US", "DE"], [b"ab", b"cd"], [["US"], ["DE"]]])

@@ -203,7 +203,8 @@ def test_decimal_integers_stay_exact_or_are_refused():
 def test_decimal_nulls_and_a_decimal_beside_a_tensor_column():
     column = pa.array([Decimal("1.5"), None])
     assert pb.tensor(column, "float32", fill_null=0).tolist() == [1.5, 0]
-    assert pb.tensor(pa.table({"price": column, "x": [1, 2]}), "float32").tolist() == [1, 2]
+    with pytest.warns(UserWarning, match="not the decimals"):
+        assert pb.tensor(pa.table({"price": column, "x": [1, 2]}), "float32").tolist() == [1, 2]
 
 
 def test_arrows_device_array_is_shared_on_the_cpu_and_refused_elsewhere():
@@ -290,3 +291,15 @@ def test_fill_null_goes_by_the_dtype_that_is_asked_for(source):
     with pytest.raises(OverflowError, match=r"uint8 cannot hold 300.*That is fill_null"):
         read([1, None], "uint8", 300)
     assert read([1.0, 2.0], "uint8", -1).tolist() == [1, 2]
+
+
+def test_taking_the_keys_from_beside_their_sums_warns():
+    sums = pa.table({"key": [0, 1], "sum": pa.array([6, 4]).cast(pa.decimal128(38))})
+    for read in (pb.tensor, pb.load):
+        with pytest.warns(UserWarning, match="'key' is taken, and not the decimals in .*sum"):
+            assert read(sums).tolist() == [0, 1]
+
+
+def test_an_iterator_with_a_length_is_no_sequence():
+    with pytest.raises(TypeError, match="nditer"):
+        pb.tensor(np.nditer(np.arange(5, 9)))

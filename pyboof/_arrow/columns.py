@@ -122,11 +122,23 @@ def choose(
         i for i, field in data if is_tensor(field)
     ]
     if len(found) == 1:
+        _warn_of_decimals(fields[found[0]], [field for _, field in data], how_to_choose)
         return found[0]
     problem = "several tensor columns" if found else "no tensor column to take by default"
     if len(data) < len(fields) and not found:
         problem += f", only an index beside {listed([f'{f.name}: {f.type}' for _, f in data])}"
     raise ValueError(f"it has {problem}. {_choices(fields, how_to_choose)}")
+
+
+def _warn_of_decimals(chosen: Any, fields: list[Any], how_to_choose: str) -> None:
+    """In SQL a sum of integers is a decimal, so the column that is left may be the groups' keys."""
+    decimals = [field.name for field in fields if pa.types.is_decimal(field.type)]
+    if decimals and pa.types.is_primitive(chosen.type):
+        warnings.warn(
+            f"column {chosen.name!r:.80} is taken, and not the decimals in {listed(decimals)}. "
+            f"{how_to_choose} the one that you mean.",
+            stacklevel=2,
+        )
 
 
 def take(batch: Any, path: Path) -> Any:

@@ -1,7 +1,7 @@
 """Turns pandas' frames and series into Arrow data. In them NaN is a value, and stays one."""
 
 import sys
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -84,9 +84,15 @@ def _table(frame: Any, **options: Any) -> Any:
             frame = frame.copy(deep=False)
             frame.isetitem(index, plain)
     table = pa.Table.from_pandas(frame, **options)
-    for index, (_, series) in enumerate(frame.items()):
-        table = table.set_column(index, table.field(index), _with_nans(series, table[index]))
+    for index, values in zip(range(table.num_columns), _columns_and_levels(frame), strict=False):
+        table = table.set_column(index, table.field(index), _with_nans(values, table[index]))
     return table
+
+
+def _columns_and_levels(frame: Any) -> Iterator[Any]:
+    """In the order of a table's columns. The table may have none for the index."""
+    yield from (series for _, series in frame.items())
+    yield from map(frame.index.get_level_values, range(frame.index.nlevels))
 
 
 def _has_polars_objects(kind: Any) -> bool:
@@ -115,8 +121,7 @@ def require_unchanged(data: Any, table: Any, names: Container[str] | None = None
     refuse_polars_objects(data, names)
     if not _is_a(data, "DataFrame"):
         return
-    levels = map(data.index.get_level_values, range(data.index.nlevels))
-    given = [*(series for _, series in data.items()), *levels]  # The index may have no columns.
+    given = _columns_and_levels(data)
     for name, values, column in zip(table.column_names, given, table.columns, strict=False):
         try:
             if names is None or name in names:

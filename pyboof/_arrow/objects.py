@@ -26,6 +26,11 @@ def require_unchanged(values: Iterable[Any], column: Any) -> None:
             "a boolean would be saved as a number, as happens where its list holds numbers too. "
             "Give it a column of its own, or convert it with int() or bool()."
         )
+    if any(map(pa.types.is_integer, leaves)) and _has_halves_as_integers(values, column.type):
+        raise ValueError(
+            "a float16 would be saved as an integer, since its list holds those too. Make them all "
+            "floats."
+        )
     if not any(pa.types.is_temporal(kind) or pa.types.is_binary(kind) for kind in leaves):
         return
     types = set(map(type, values)) - {type(None)}
@@ -43,6 +48,16 @@ def _has_booleans_as_numbers(values: Iterable[Any], kind: Any) -> bool:
         _is_number(inner) and any(map(is_boolean, set(map(type, level))))
         for level, inner in _levels(values, kind)
     )
+
+
+def _has_halves_as_integers(values: Iterable[Any], kind: Any) -> bool:
+    for level, inner in _levels(values, kind):
+        if pa.types.is_integer(inner) and np.float16 in set(map(type, level)):
+            return True
+        is_of_integers = pa.types.is_list(inner) and pa.types.is_integer(inner.value_type)
+        if is_of_integers and any(getattr(item, "dtype", None) == np.float16 for item in level):
+            return True
+    return False
 
 
 def _has_two_kinds_of_key(values: Iterable[Any], kind: Any) -> bool:

@@ -54,10 +54,14 @@ def gathered(data: Any) -> Any:
     """A stream as a table or a column, which can be read twice, and anything else as it is."""
     if not _may_be_read_once(data):
         return data
-    if (reader := batches_of(data := held(data))) is not None:
-        return reader.read_all()
     field, column = _field_and_column(data)
-    return pa.table([column], schema=pa.schema([field])) if field.metadata else column
+    if column.null_count:
+        return column
+    if _is_table(field):
+        return pa.table(column.flatten(), schema=pa.schema(list(field.type), field.metadata))
+    # Only a table keeps the field, with the shape of an extension that pyarrow does not know.
+    is_shaped = field.metadata and shaping.positions(field) is not None
+    return pa.table([column], schema=pa.schema([field])) if is_shaped else column
 
 
 def next_batch(reader: Any) -> Any:

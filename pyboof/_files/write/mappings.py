@@ -50,7 +50,8 @@ def _column(values: Any) -> Any:
     values = streams.gathered(values)
     if hasattr(type(values), "columns") and len(values.columns) > 1:
         raise ValueError(
-            f"a {type(values).__name__} has several columns. Give each a key of its own."
+            "these values have several columns. Give each a key of its own, or make them one with "
+            "pyarrow's to_struct_array()."
         )
     if isinstance(values, Mapping):
         raise ValueError(
