@@ -361,9 +361,25 @@ def test_what_can_be_read_only_once_is_saved_whole_in_a_mapping(tmp_path):
 
 def test_halves_beside_integers_are_not_cut_down(tmp_path):
     for cells in ([np.float16(1.5), 3, None], [np.array([0.5, 0.25], "f2"), [0]]):
-        with pytest.raises(ValueError, match="float16 would be saved as an integer"):
+        with pytest.raises(ValueError, match="float16 would become an integer"):
             pb.save(tmp_path / "cut.arrow", {"c": cells})
-    assert pb.tensor(pd.Series([np.float16(1.5), 3], dtype=object)).tolist() == [1.5, 3]
+    flat, nested = pd.Series([np.float16(1.5), 3], dtype=object), pd.Series([[np.float16(1.5), 3]])
+    for read, data in [(pb.tensor, flat), (pb.tensor, nested), (pb.load, flat.to_frame("x"))]:
+        with pytest.raises(ValueError, match="float16 would become an integer"):
+            read(data)
+
+
+def test_a_batch_of_another_type_is_not_read_as_its_streams(tmp_path):
+    def reader():
+        batches = (pa.record_batch({"x": values}) for values in ([1.5, 2.5], [3, 4]))
+        return pa.RecordBatchReader.from_batches(pa.schema([("x", pa.float64())]), batches)
+
+    def saved(data):
+        pb.save(tmp_path / "bent.arrow", {"c": data})
+
+    for read in (pb.tensor, pb.load, saved, lambda data: list(pb.iter_batches(data, batch_size=1))):
+        with pytest.raises(ValueError, match=r"a batch has the columns \['x: int64'\]"):
+            read(reader())
 
 
 def test_a_nan_in_an_index_stays_one(tmp_path):

@@ -136,7 +136,7 @@ def _warn_of_decimals(chosen: Any, fields: list[Any], how_to_choose: str) -> Non
     if decimals and pa.types.is_primitive(chosen.type):
         warnings.warn(
             f"column {chosen.name!r:.80} is taken, and not the decimals in {listed(decimals)}. "
-            f"{how_to_choose} the one that you mean.",
+            + _choices(fields, how_to_choose),
             stacklevel=2,
         )
 

@@ -37,6 +37,8 @@ def may_end_early(data: Any) -> bool:
 
 def _with_nans(series: Any, column: Any) -> Any:
     """`column` is what pyarrow has made of the series, with a null for each NaN."""
+    if series.dtype == object:
+        objects.require_whole_halves(series, column.type)
     if not isinstance(series.dtype, np.dtype) or not any(map(_has_null_floats, column.chunks)):
         return column
     rows = series.to_numpy()

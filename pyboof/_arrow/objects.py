@@ -26,11 +26,6 @@ def require_unchanged(values: Iterable[Any], column: Any) -> None:
             "a boolean would be saved as a number, as happens where its list holds numbers too. "
             "Give it a column of its own, or convert it with int() or bool()."
         )
-    if any(map(pa.types.is_integer, leaves)) and _has_halves_as_integers(values, column.type):
-        raise ValueError(
-            "a float16 would be saved as an integer, since its list holds those too. Make them all "
-            "floats."
-        )
     if not any(pa.types.is_temporal(kind) or pa.types.is_binary(kind) for kind in leaves):
         return
     types = set(map(type, values)) - {type(None)}
@@ -48,6 +43,14 @@ def _has_booleans_as_numbers(values: Iterable[Any], kind: Any) -> bool:
         _is_number(inner) and any(map(is_boolean, set(map(type, level))))
         for level, inner in _levels(values, kind)
     )
+
+
+def require_whole_halves(values: Iterable[Any], kind: Any) -> None:
+    if any(map(pa.types.is_integer, kinds.leaves(kind))) and _has_halves_as_integers(values, kind):
+        raise ValueError(
+            "a float16 would become an integer, since its list holds those too. Make them all "
+            "floats."
+        )
 
 
 def _has_halves_as_integers(values: Iterable[Any], kind: Any) -> bool:

@@ -1,6 +1,6 @@
 """Takes tables and streams of record batches from any library."""
 
-from collections.abc import Sized
+from collections.abc import Iterator, Sized
 from typing import Any
 
 import pyarrow as pa
@@ -54,6 +54,8 @@ def gathered(data: Any) -> Any:
     """A stream as a table or a column, which can be read twice, and anything else as it is."""
     if not _may_be_read_once(data):
         return data
+    if isinstance(data, pa.RecordBatchReader):
+        return table_of(data)
     field, column = _field_and_column(data)
     if column.null_count:
         return column
@@ -64,6 +66,22 @@ def gathered(data: Any) -> Any:
     return pa.table([column], schema=pa.schema([field])) if is_shaped else column
 
 
+def table_of(reader: Any) -> Any:
+    """Column by column, since a batch may differ from its stream in which columns can be null."""
+    batches, schema = list(checked(reader)), reader.schema
+    chunks = [
+        pa.chunked_array([batch.column(index) for batch in batches], kind)
+        for index, kind in enumerate(schema.types)
+    ]
+    return pa.Table.from_arrays(chunks, schema=schema)
+
+
+def checked(reader: Any) -> Iterator[Any]:
+    """Through Arrow's C interface, a batch of other types would be read as the declared ones."""
+    while (batch := next_batch(reader)) is not None:
+        yield batch
+
+
 def next_batch(reader: Any) -> Any:
     """None at the end. pyarrow does not check that a generator's batches have the schema."""
     try:
@@ -71,15 +89,14 @@ def next_batch(reader: Any) -> Any:
     except BaseException:
         del reader  # A scanner keeps its error, and so this frame, in a cycle that gc cannot see.
         raise
-    if batch is not None:
-        found, declared = (
-            [f"{field.name}: {field.type}" for field in each.schema] for each in (batch, reader)
+    if batch is None or (own := batch.schema) == (schema := reader.schema):
+        return batch
+    if own.names != schema.names or own.types != schema.types:
+        found, declared = ([f"{field.name}: {field.type}" for field in x] for x in (own, schema))
+        raise ValueError(
+            f"a batch has the columns {found}, but its stream has {declared}. Give each batch "
+            "the stream's schema."
         )
-        if batch.schema.names != reader.schema.names or batch.schema.types != reader.schema.types:
-            raise ValueError(
-                f"a batch has the columns {found}, but its stream has {declared}. Give each batch "
-                "the stream's schema."
-            )
     return batch
 
 

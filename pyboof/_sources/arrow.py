@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import cdata, columns, frames, vectors
+from pyboof._arrow import cdata, columns, frames, streams, vectors
 from pyboof._arrow.dense import tensor_view
 from pyboof._core import memory
 from pyboof._core.dtypes import Array, DType, filled
@@ -67,6 +67,8 @@ def _field_and_chunks(data: Any) -> tuple[Any, list[Any]]:
         return pa.field("", data.type), [_one_row(data)]
     if isinstance(data, pa.Array | pa.ChunkedArray) and not data.is_cpu:
         raise arrow_device.off_cpu_error(data)
+    if isinstance(data, pa.RecordBatchReader):
+        data = streams.table_of(data)
     if isinstance(data, pa.Array):
         column = pa.chunked_array([data])
     elif isinstance(data, pa.ChunkedArray):

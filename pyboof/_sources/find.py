@@ -59,6 +59,5 @@ def _is_shaped_for_numpy(data: Any) -> bool:
         return hasattr(type(data), "__array_interface__")
     if dtype.kind != "O":
         return True
-    # A Series of objects. Arrow would take only ndarrays of rank 1, and cut a float16 to an int.
-    items = np.asarray(data).flat
-    return any(getattr(item, "ndim", 0) or type(item) is np.float16 for item in items)
+    # A Series of arrays. Arrow would take only ndarrays of rank 1.
+    return any(getattr(item, "ndim", 0) for item in np.asarray(data).flat)

@@ -37,8 +37,8 @@ def is_sequence(data: Any) -> bool:
     kind = type(data)
     if not hasattr(kind, "__getitem__") or hasattr(kind, "keys") or isinstance(data, _TEXT):
         return False
-    if hasattr(kind, "__next__"):
-        return False  # The length of NumPy's nditer is that of its operands.
+    if kind is np.nditer:
+        return False  # Its length is the number of its operands.
     try:
         len(data)
     except TypeError:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pyboof._arrow import columns
+from pyboof._arrow import columns, streams
 from pyboof._arrow.columns import Path
 from pyboof._core.store import Names
 from pyboof._files.mapping import Mapping
@@ -62,4 +62,4 @@ class Batches(Table):
         self._reader, self.schema, self.rows = reader, reader.schema, rows
 
     def spans(self, paths: Sequence[Path]) -> Iterator[Iterator[Chunks]]:
-        yield (chunks_of(batch, paths) for batch in self._reader)
+        yield (chunks_of(batch, paths) for batch in streams.checked(self._reader))

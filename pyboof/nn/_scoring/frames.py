@@ -56,4 +56,4 @@ def map_column(
     scorer = Scorer(subject_of(built(build)), reader.schema, column, output)
     if isinstance(frame, pa.Table | pa.RecordBatch):
         return pa.Table.from_batches(scorer.scored(reader), scorer.schema)
-    return pa.RecordBatchReader.from_batches(scorer.schema, scorer.scored(reader))
+    return pa.RecordBatchReader.from_batches(scorer.schema, scorer.scored(streams.checked(reader)))
