@@ -282,3 +282,12 @@ def test_the_manual(tmp_path):
     run([sys.executable, "-c", python], cwd=tmp_path)
     (tmp_path / "Reading.java").write_text(program)
     assert run_java(tmp_path, "Reading.java") == re.findall(r"println.*// (.*)", program)
+
+
+def test_a_loop_does_not_skip_the_rows_that_a_full_heap_cost_it(path):
+    chunks = pa.chunked_array(np.split(np.arange(400_000), [100_000, 100_500]))
+    write(path, encode(pa.table({"x": chunks})))
+    classpath = java_build.path_of([*java_build.packaged_jars(), fixture_classpath()])
+    options = ["-Xmx32m", "-XX:+UseSerialGC", "-cp", classpath]
+    done = run([java_build.jdk_tool("java"), *options, "ShortBatches", path])
+    assert "an earlier error has cost this loop" in done.stdout

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyboof._system import system
 
 # pyarrow reports some valid files that it cannot read with the same classes as damaged ones.
-_UNSUPPORTED = re.compile(r"support|implemented|[de][en]crypt|overflow", re.IGNORECASE)
+_UNSUPPORTED = re.compile(r"support|implemented|[de][en]crypt|overflow|thread", re.IGNORECASE)
 _ALWAYS_FITS_BYTES = 64 << 20
 
 STREAM_IT = "Read it in pieces with iter_batches."

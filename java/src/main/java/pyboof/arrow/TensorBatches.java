@@ -82,6 +82,8 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
         private final Releases.Claim closer;
         private boolean ended;
         private IOException failure;
+        /** Such as a full heap, which may have struck when some rows had been read. */
+        private Throwable mishap;
 
         Pass(ColumnReader reader) {
             this.reader = reader;
@@ -94,6 +96,10 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
             if (failure != null) {
                 throw unchecked(failure); // Answering false would make a damaged file look whole.
             }
+            if (mishap != null) {
+                throw new IllegalStateException("an earlier error has cost this loop its place in " + path
+                        + ". Begin a new loop.", mishap);
+            }
             try {
                 if (!ended && !reader.hasRows()) {
                     end();
@@ -101,6 +107,9 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
                 return !ended;
             } catch (IOException error) {
                 throw fail(error);
+            } catch (RuntimeException | Error error) {
+                mishap = error;
+                throw error;
             }
         }
 
@@ -113,6 +122,9 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
                 return reader.read(rows);
             } catch (IOException error) {
                 throw fail(error);
+            } catch (RuntimeException | Error error) {
+                mishap = error;
+                throw error;
             }
         }
 

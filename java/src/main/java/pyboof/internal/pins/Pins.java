@@ -45,7 +45,7 @@ public final class Pins {
             return new Pins((Jni) binding.getDeclaredConstructor().newInstance(), null);
         } catch (ClassNotFoundException leftOut) {
             return new Pins(null, "This pyboof was built without " + JNA + ". Build it with that jar.");
-        } catch (ReflectiveOperationException | LinkageError error) {
+        } catch (ReflectiveOperationException | LinkageError | OutOfMemoryError error) { // It starts a thread.
             return new Pins(null, JNA + " did not load: " + (error.getCause() == null ? error : error.getCause()));
         }
     }
