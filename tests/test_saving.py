@@ -363,6 +363,9 @@ def test_halves_beside_integers_are_not_cut_down(tmp_path):
     for cells in ([np.float16(1.5), 3, None], [np.array([0.5, 0.25], "f2"), [0]]):
         with pytest.raises(ValueError, match="float16 would become an integer"):
             pb.save(tmp_path / "cut.arrow", {"c": cells})
+    categories = pd.Categorical(pd.Series([np.float16(1.5), 3], dtype=object))
+    with pytest.raises(ValueError, match="float16 would become an integer"):
+        pb.save(tmp_path / "cut.arrow", pd.DataFrame({"c": categories}))
     flat, nested = pd.Series([np.float16(1.5), 3], dtype=object), pd.Series([[np.float16(1.5), 3]])
     for read, data in [(pb.tensor, flat), (pb.tensor, nested), (pb.load, flat.to_frame("x"))]:
         with pytest.raises(ValueError, match="float16 would become an integer"):
@@ -380,6 +383,19 @@ def test_a_batch_of_another_type_is_not_read_as_its_streams(tmp_path):
     for read in (pb.tensor, pb.load, saved, lambda data: list(pb.iter_batches(data, batch_size=1))):
         with pytest.raises(ValueError, match=r"a batch has the columns \['x: int64'\]"):
             read(reader())
+
+
+def test_batches_that_differ_harmlessly_from_their_stream_are_read():
+    def reader(**later):
+        first = pa.record_batch({"x": [[1.0]], "note": ["a"]})
+        second = pa.record_batch({"x": [[2.0]], "note": ["b"], **later})
+        return pa.RecordBatchReader.from_batches(first.schema, iter([first, second]))
+
+    never_null = pa.array([[2.0]], pa.list_(pa.field("item", pa.float64(), nullable=False)))
+    for later in ({"note": [None]}, {"x": never_null}):
+        for read in (pb.tensor, pb.load):
+            assert read(reader(**later)).tolist() == [[1], [2]]
+    assert pb.load(reader(note=[5]), "x").tolist() == [[1], [2]]
 
 
 def test_a_nan_in_an_index_stays_one(tmp_path):

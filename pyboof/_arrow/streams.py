@@ -1,6 +1,6 @@
 """Takes tables and streams of record batches from any library."""
 
-from collections.abc import Iterator, Sized
+from collections.abc import Container, Iterator, Sized
 from typing import Any
 
 import pyarrow as pa
@@ -67,19 +67,42 @@ def gathered(data: Any) -> Any:
 
 
 def table_of(reader: Any) -> Any:
-    """Column by column, since a batch may differ from its stream in which columns can be null."""
-    batches, schema = list(checked(reader)), reader.schema
-    chunks = [
-        pa.chunked_array([batch.column(index) for batch in batches], kind)
-        for index, kind in enumerate(schema.types)
-    ]
-    return pa.Table.from_arrays(chunks, schema=schema)
+    return pa.Table.from_batches(list(checked(reader)), reader.schema)
 
 
-def checked(reader: Any) -> Iterator[Any]:
-    """Through Arrow's C interface, a batch of other types would be read as the declared ones."""
-    while (batch := next_batch(reader)) is not None:
+def checked(reader: Any, names: Container[str] | None = None) -> Iterator[Any]:
+    """Batches in which these columns, or else all, have the types that the stream declares.
+
+    pyarrow does not check a generator's, and their bytes would be read as those types.
+    """
+    schema = reader.schema
+    for batch in reader:
+        if batch.schema != schema:
+            if batch.schema.names != schema.names:
+                raise _misfit(batch, schema)
+            for index, field in enumerate(schema):
+                if names is None or field.name in names:
+                    batch = batch.set_column(index, field, _as_declared(batch, index, schema))
         yield batch
+
+
+def _as_declared(batch: Any, index: int, schema: Any) -> Any:
+    column, kind = batch.column(index), schema.field(index).type
+    if column.type == kind:
+        return column
+    if pa.types.is_null(column.type):  # pandas has given it nothing but None.
+        return pa.nulls(len(column), kind)
+    if str(column.type).replace(" not null", "") == str(kind).replace(" not null", ""):
+        return column.cast(kind)
+    raise _misfit(batch, schema)
+
+
+def _misfit(batch: Any, schema: Any) -> ValueError:
+    found, declared = ([f"{each.name}: {each.type}" for each in x] for x in (batch.schema, schema))
+    return ValueError(
+        f"a batch has the columns {found}, but its stream has {declared}. Give each batch the "
+        "stream's schema."
+    )
 
 
 def next_batch(reader: Any) -> Any:
@@ -89,15 +112,10 @@ def next_batch(reader: Any) -> Any:
     except BaseException:
         del reader  # A scanner keeps its error, and so this frame, in a cycle that gc cannot see.
         raise
-    if batch is None or (own := batch.schema) == (schema := reader.schema):
+    schema = reader.schema
+    if batch is None or (batch.schema.names, batch.schema.types) == (schema.names, schema.types):
         return batch
-    if own.names != schema.names or own.types != schema.types:
-        found, declared = ([f"{field.name}: {field.type}" for field in x] for x in (own, schema))
-        raise ValueError(
-            f"a batch has the columns {found}, but its stream has {declared}. Give each batch "
-            "the stream's schema."
-        )
-    return batch
+    raise _misfit(batch, schema)
 
 
 def fields_of(data: Any) -> list[Any]:

@@ -62,4 +62,5 @@ class Batches(Table):
         self._reader, self.schema, self.rows = reader, reader.schema, rows
 
     def spans(self, paths: Sequence[Path]) -> Iterator[Iterator[Chunks]]:
-        yield (chunks_of(batch, paths) for batch in streams.checked(self._reader))
+        batches = streams.checked(self._reader, {path[0] for path in paths})
+        yield (chunks_of(batch, paths) for batch in batches)

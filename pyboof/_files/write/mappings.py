@@ -87,7 +87,6 @@ def _column(values: Any) -> Any:
         frames.require_unchanged(values, table)
         if _holds_objects(values):
             objects.require_unchanged(values, column)
-            objects.require_whole_halves(values, column.type)
         return _column(column)
     if _holds_objects(values) and numbers.dtype.kind == "f":
         _require_same_integers(values, numbers.to_numpy())

@@ -109,6 +109,7 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
                 throw fail(error);
             } catch (RuntimeException | Error error) {
                 mishap = error;
+                end();
                 throw error;
             }
         }
@@ -124,6 +125,7 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
                 throw fail(error);
             } catch (RuntimeException | Error error) {
                 mishap = error;
+                end();
                 throw error;
             }
         }
