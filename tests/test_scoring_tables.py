@@ -439,3 +439,14 @@ def test_labels_that_are_text_keep_their_name():
     table = pa.table(pd.DataFrame({"a": [1.5], "b": [2.5]}).rename_axis(columns="feature"))
     scored = nn.map_column(table, nn.Model("negate.onnx"), ["a", "b"])
     assert scored.to_pandas().columns.name == "feature"
+
+
+def test_a_mapped_stream_that_has_failed_does_not_seem_to_have_ended():
+    batches = [pa.record_batch({"x": [row]}) for row in ([1.0, 2.0], [1.0], [3.0, 4.0])]
+    source = pa.RecordBatchReader.from_batches(batches[0].schema, batches)
+    reader = nn.map_column(source, nn.sequential(2, [nn.linear([[1, 1]])]), "x")
+    assert reader.read_next_batch()["output"].to_pylist() == [[3]]
+    with pytest.raises(ValueError, match="length 1"):
+        reader.read_next_batch()
+    with pytest.raises(RuntimeError, match="an earlier error"):
+        reader.read_next_batch()

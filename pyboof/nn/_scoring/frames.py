@@ -1,6 +1,6 @@
 """Applies a model to an Arrow table or stream, or to a Spark DataFrame."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -56,4 +56,20 @@ def map_column(
     scorer = Scorer(subject_of(built(build)), reader.schema, column, output)
     if isinstance(frame, pa.Table | pa.RecordBatch):
         return pa.Table.from_batches(scorer.scored(reader), scorer.schema)
-    return pa.RecordBatchReader.from_batches(scorer.schema, scorer.scored(streams.checked(reader)))
+    return _reader_on(scorer.scored(streams.checked(reader)), scorer.schema)
+
+
+def _reader_on(batches: Iterator[Any], schema: Any) -> Any:
+    """By itself, a generator that has failed would seem to have ended."""
+    has_failed = False
+
+    def next_batch() -> Any:
+        nonlocal has_failed
+        if has_failed:
+            raise RuntimeError("an earlier error has ended this stream. Call map_column again.")
+        has_failed = True
+        batch = next(batches, None)
+        has_failed = False
+        return batch
+
+    return pa.RecordBatchReader.from_batches(schema, iter(next_batch, None))
