@@ -17,7 +17,8 @@ from benchmarks.timing import KIB, MIB, duration, report_ratio
 from tools import java_build
 
 SIZES = [4 * KIB, 64 * KIB, MIB, 64 * MIB]
-PINNING = "-XX:+UseShenandoahGC"
+# Shenandoah goes through much of a large heap before it collects, which would time page faults.
+PINNING = ["-XX:+UseShenandoahGC", "-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch"]
 SOURCES = java_build.ROOT / "benchmarks" / "java" / "calls"
 
 
@@ -49,15 +50,17 @@ def peers() -> dict[str, list[str]]:
     }
     jars = java_build.resolve("peers")
     return {
-        "jep": run("ByJep", sorted(jep.glob("*.jar")), PINNING, f"-Djava.library.path={jep}"),
-        "jpy": run("ByJpy", jars, PINNING, *(f"-Djpy.{name}={path}" for name, path in jpy.items())),
-        "pemja": run("ByPemja", jars, PINNING),
+        "jep": run("ByJep", sorted(jep.glob("*.jar")), *PINNING, f"-Djava.library.path={jep}"),
+        "jpy": run(
+            "ByJpy", jars, *PINNING, *(f"-Djpy.{name}={path}" for name, path in jpy.items())
+        ),
+        "pemja": run("ByPemja", jars, *PINNING),
     }
 
 
 def main() -> None:
     jars = java_build.packaged_jars()
-    printed = {"pyboof": run("ByPyboof", jars, PINNING), "plain 17": run("ByPyboof", jars)}
+    printed = {"pyboof": run("ByPyboof", jars, *PINNING), "plain 17": run("ByPyboof", jars)}
     if home := os.environ.get("JAVA_21_HOME"):
         printed["plain 21"] = run("ByPyboof", jars, java=f"{home}/bin/java")
     printed |= peers() if "--peers" in sys.argv else {}

@@ -10,13 +10,15 @@ KINDS = ["1,000 numbers", "1,000 strings", "1,000 records", "a map of 20"]
 
 
 def main() -> None:
-    calls, own = map(json.loads, run("ValuesByPyboof", java_build.packaged_jars(), PINNING))
+    calls, own = map(json.loads, run("ValuesByPyboof", java_build.packaged_jars(), *PINNING))
     report_ratio("an interface with no argument / call", calls[1], calls[0], "<= 1.2")
     report_ratio("an interface with a tensor / call", calls[3], calls[2], "<= 1.2")
     jep = origin("jep").parent
     peers = {
-        "jep": run("ValuesByJep", sorted(jep.glob("*.jar")), PINNING, f"-Djava.library.path={jep}"),
-        "pemja": run("ValuesByPemja", java_build.resolve("peers"), PINNING),
+        "jep": run(
+            "ValuesByJep", sorted(jep.glob("*.jar")), *PINNING, f"-Djava.library.path={jep}"
+        ),
+        "pemja": run("ValuesByPemja", java_build.resolve("peers"), *PINNING),
     }
     works = [f"{kind} {way} Python" for kind in KINDS for way in ("to", "from")]
     for name, lines in peers.items():
