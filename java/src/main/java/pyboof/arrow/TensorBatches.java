@@ -76,14 +76,17 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
         };
     }
 
+    private interface Step<T> {
+        T take() throws IOException;
+    }
+
     /** One loop over the file. */
     private final class Pass implements Iterator<ArrowTensor> {
         private final ColumnReader reader;
         private final Releases.Claim closer;
         private boolean ended;
-        private IOException failure;
-        /** Such as a full heap, which may have struck when some rows had been read. */
-        private Throwable mishap;
+        /** A fault in the file, or any other error, such as a full heap after some rows had been read. */
+        private Throwable failure;
 
         Pass(ColumnReader reader) {
             this.reader = reader;
@@ -93,25 +96,17 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
         @Override
         public synchronized boolean hasNext() {
             requireOpen();
+            if (failure instanceof IOException fault) {
+                throw unchecked(fault); // Answering false would make a damaged file look whole.
+            }
             if (failure != null) {
-                throw unchecked(failure); // Answering false would make a damaged file look whole.
-            }
-            if (mishap != null) {
                 throw new IllegalStateException("an earlier error has cost this loop its place in " + path
-                        + ". Begin a new loop.", mishap);
+                        + ". Begin a new loop.", failure);
             }
-            try {
-                if (!ended && !reader.hasRows()) {
-                    end();
-                }
-                return !ended;
-            } catch (IOException error) {
-                throw fail(error);
-            } catch (RuntimeException | Error error) {
-                mishap = error;
+            if (!ended && !endingOnError(reader::hasRows)) {
                 end();
-                throw error;
             }
+            return !ended;
         }
 
         @Override
@@ -119,21 +114,21 @@ public final class TensorBatches implements Iterable<ArrowTensor>, AutoCloseable
             if (!hasNext()) {
                 throw new NoSuchElementException("there are no more batches in " + path + ".");
             }
+            return endingOnError(() -> reader.read(rows));
+        }
+
+        private <T> T endingOnError(Step<T> step) {
             try {
-                return reader.read(rows);
+                return step.take();
             } catch (IOException error) {
-                throw fail(error);
+                failure = error;
+                end();
+                throw unchecked(error);
             } catch (RuntimeException | Error error) {
-                mishap = error;
+                failure = error;
                 end();
                 throw error;
             }
-        }
-
-        private UncheckedIOException fail(IOException error) {
-            failure = error;
-            end();
-            return unchecked(error);
         }
 
         synchronized void end() {

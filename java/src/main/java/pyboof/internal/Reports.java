@@ -18,11 +18,16 @@ public final class Reports {
         try {
             report.run();
         } catch (Throwable failure) { // Other languages of the JVM throw checked exceptions undeclared.
-            try {
-                Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), failure);
-            } catch (Throwable again) {
-                return; // The JVM also ignores what such a handler throws. Nothing is left to tell it to.
-            }
+            uncaught(failure);
+        }
+    }
+
+    /** Tells the thread's handler of uncaught exceptions, and lets the thread go on. */
+    public static void uncaught(Throwable failure) {
+        try {
+            Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), failure);
+        } catch (Throwable again) {
+            return; // The JVM also ignores what such a handler throws. Nothing is left to tell it to.
         }
     }
 }

@@ -3,6 +3,7 @@ package pyboof.internal.pacing;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import pyboof.internal.Reports;
 import pyboof.internal.Threads;
 
 /**
@@ -149,8 +150,7 @@ public final class Pacer {
     /** Others are waiting for this thread, so it goes on. The program learns of a full heap by itself. */
     private static void report(Throwable failure) {
         if (!(failure instanceof OutOfMemoryError)) {
-            Thread self = Thread.currentThread();
-            self.getUncaughtExceptionHandler().uncaughtException(self, failure);
+            Reports.uncaught(failure);
         }
     }
 }
