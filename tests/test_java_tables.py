@@ -209,6 +209,14 @@ def test_a_batch_must_have_its_streams_schema(page):
         reader.loadNextBatch()
 
 
+def test_a_batchs_column_of_nothing_but_none_has_its_streams_type():
+    schema, page = pa.schema({"a": "string"}), pa.record_batch({"a": [None]})
+    with reader_on(pa.RecordBatchReader.from_batches(schema, [page])) as reader:
+        assert reader.loadNextBatch()
+        vector = reader.getVectorSchemaRoot().getVector("a")
+        assert (vector.getValueCount(), vector.isNull(0)) == (1, True)
+
+
 def test_arrow_javas_appender_reads_slices():
     table = pa.table({"text": ["aa", "bb", "cc"], "list": [[1], [2, 3], [4]]})
     with reader_on(table.to_reader(max_chunksize=2)) as reader:

@@ -90,6 +90,18 @@ def stream_field(capsule: Any) -> Any:
     return field_in(capsule_on(schema, SCHEMA))
 
 
-def stream_metadata(capsule: Any) -> dict[bytes, bytes]:
-    field = stream_field(capsule)
-    return {} if field is None else dict(field.metadata or {})
+def import_array(data: Any) -> tuple[Any, Any]:
+    """A field and an array. Only a field has the metadata of an extension that pyarrow lacks."""
+    capsules = data.__arrow_c_array__()
+    entries = schema_metadata(capsules[0])
+    array = pa.array(Offer("__arrow_c_array__", capsules))
+    return pa.field("", array.type, metadata=entries), array
+
+
+def import_stream(data: Any) -> tuple[Any, Any]:
+    """As `import_array`, but all of a stream, as a chunked array."""
+    capsule = data.__arrow_c_stream__()
+    declared = stream_field(capsule)
+    entries = {} if declared is None else dict(declared.metadata or {})
+    column = pa.chunked_array(Offer("__arrow_c_stream__", capsule))
+    return pa.field("", column.type, metadata=entries), column

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import cdata, columns, frames, streams, vectors
+from pyboof._arrow import batches, cdata, columns, frames, streams
 from pyboof._arrow.dense import tensor_view
 from pyboof._core import memory
 from pyboof._core.dtypes import Array, DType, filled
@@ -29,9 +29,8 @@ def from_arrow(data: Any, dtype: DType | None, fill_null: Any) -> Source:
         array, names = tensor_view(data)
         return Source(ArrowStore(memory.read_only(array)), names)
     field, chunks = _field_and_chunks(frames.keeping_nans(data))
-    is_extension = b"ARROW:extension:name" in (field.metadata or {})
-    if pa.types.is_struct(field.type) and not is_extension and not vectors.is_vector(field.type):
-        index = _choose(field, data)  # It is a table or a record batch.
+    if streams.is_table(field):
+        index = _choose(field, data)
         field, chunks = field.type.field(index), [chunk.flatten()[index] for chunk in chunks]
     if has_decimals := decimals.as_floats(field) is not field:
         field, chunks = decimals.cast(field, chunks, dtype)
@@ -62,28 +61,23 @@ def _read(column: columns.Column, chunks: list[Any]) -> tuple[Array, str | None]
 
 
 def _field_and_chunks(data: Any) -> tuple[Any, list[Any]]:
-    entries: dict[bytes, bytes] = {}
     if isinstance(data, pa.Scalar):
         return pa.field("", data.type), [_one_row(data)]
     if isinstance(data, pa.Array | pa.ChunkedArray) and not data.is_cpu:
         raise arrow_device.off_cpu_error(data)
     if isinstance(data, pa.RecordBatchReader):
-        data = streams.table_of(data)
+        data = batches.table_of(data)
     if isinstance(data, pa.Array):
-        column = pa.chunked_array([data])
-    elif isinstance(data, pa.ChunkedArray):
-        column = data
-    elif hasattr(data, "__arrow_c_array__"):
-        capsules = data.__arrow_c_array__()
-        entries = cdata.schema_metadata(capsules[0])
-        column = pa.chunked_array([pa.array(cdata.Offer("__arrow_c_array__", capsules))])
-    elif hasattr(data, "__arrow_c_stream__"):
-        capsule = data.__arrow_c_stream__()
-        entries = cdata.stream_metadata(capsule)
-        column = pa.chunked_array(cdata.Offer("__arrow_c_stream__", capsule))
-    else:
-        return arrow_device.read(data)
-    return pa.field("", column.type, metadata=entries), column.chunks
+        return pa.field("", data.type), [data]
+    if isinstance(data, pa.ChunkedArray):
+        return pa.field("", data.type), data.chunks
+    if hasattr(data, "__arrow_c_array__"):
+        field, array = cdata.import_array(data)
+        return field, [array]
+    if hasattr(data, "__arrow_c_stream__"):
+        field, column = cdata.import_stream(data)
+        return field, column.chunks
+    return arrow_device.read(data)
 
 
 def _choose(table: Any, data: Any) -> int:

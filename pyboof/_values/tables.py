@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyboof import _jvm
-from pyboof._arrow import buffers, frames, nesting, streams
+from pyboof._arrow import batches, buffers, frames, nesting, streams
 
 
 @functools.cache
@@ -54,7 +54,7 @@ class Stream:
         return bytes(self._schema.serialize())
 
     def next(self) -> dict[str, Any] | None:
-        if (batch := streams.next_batch(self._reader)) is None:
+        if (batch := batches.next_batch(self._reader)) is None:
             if _jvm.is_ending_elsewhere():  # DuckDB's exit handler ends its streams with no error.
                 raise RuntimeError(
                     "the process is exiting, so this stream may have been cut short."

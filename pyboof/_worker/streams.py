@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pyboof._arrow import streams
+from pyboof._arrow.batches import next_batch
 from pyboof._arrow.buffers import nested_types
 
 _MOST_BYTES = 1 << 30  # One of Java's buffers holds a piece.
@@ -56,7 +56,7 @@ def messages(reader: Any) -> Iterator[Messages]:
         # A writer leaves out a dictionary that equals the last one, and to it -0.0 equals 0.0.
         resends = _has_dictionary_of_floats(reader.schema)
         writer = None
-        while (batch := streams.next_batch(reader)) is not None:
+        while (batch := next_batch(reader)) is not None:
             if writer is None or resends:
                 sink = _Sink()
                 writer = pa.ipc.new_stream(sink, reader.schema)

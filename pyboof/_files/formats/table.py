@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pyboof._arrow import columns, streams
+from pyboof._arrow import columns
+from pyboof._arrow.batches import checked
 from pyboof._arrow.columns import Path
 from pyboof._core.store import Names
 from pyboof._files.mapping import Mapping
@@ -62,5 +63,5 @@ class Batches(Table):
         self._reader, self.schema, self.rows = reader, reader.schema, rows
 
     def spans(self, paths: Sequence[Path]) -> Iterator[Iterator[Chunks]]:
-        batches = streams.checked(self._reader, {path[0] for path in paths})
+        batches = checked(self._reader, {path[0] for path in paths})
         yield (chunks_of(batch, paths) for batch in batches)

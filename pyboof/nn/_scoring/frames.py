@@ -7,6 +7,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from pyboof._arrow import streams
+from pyboof._arrow.batches import checked
 from pyboof.nn._deepboof import functions
 from pyboof.nn._network import Network
 from pyboof.nn._onnx.model import Model
@@ -56,7 +57,7 @@ def map_column(
     scorer = Scorer(subject_of(built(build)), reader.schema, column, output)
     if isinstance(frame, pa.Table | pa.RecordBatch):
         return pa.Table.from_batches(scorer.scored(reader), scorer.schema)
-    return _reader_on(scorer.scored(streams.checked(reader)), scorer.schema)
+    return _reader_on(scorer.scored(checked(reader)), scorer.schema)
 
 
 def _reader_on(batches: Iterator[Any], schema: Any) -> Any:
