@@ -164,6 +164,7 @@ def test_javas_boxes_are_read_as_pythons_values_at_any_depth(tmp_path):
         ([{"flag": yes, "n": null}], [{"flag": True, "n": None}]),
         ([np.array([yes, None], object), (no,)], [[True, None], [False]]),
         ([three, null], [3, None]),
+        (["a", jpype.JObject(None, "java.lang.Character")], ["a", None]),
         ([yes, None, no], [True, None, False]),
     ]:
         series = pd.Series(given, dtype=object)
@@ -174,6 +175,10 @@ def test_javas_boxes_are_read_as_pythons_values_at_any_depth(tmp_path):
             saved = pa.ipc.open_file(tmp_path / "a.arrow").read_all()["a"]
             assert repr(saved.to_pylist()) == repr(expected)
         assert frame["a"][0] is given[0]
+    levels = [pd.Index([three, null], object), pd.Index([yes, no], object), ["x", None]]
+    pb.save(tmp_path / "a.arrow", pd.DataFrame(index=pd.MultiIndex.from_arrays(levels)))
+    saved = pa.ipc.open_file(tmp_path / "a.arrow").read_all().to_pydict()
+    assert repr(list(saved.values())) == "[[3, None], [True, False], ['x', None]]"
     pb.save(tmp_path / "a.arrow", {"a": java("java.util.ArrayList")([yes, None])})
     assert pb.load(tmp_path / "a.arrow", fill_null=0) == pb.tensor([True, False])
     with pytest.raises(TypeError, match="String"):

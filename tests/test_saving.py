@@ -311,17 +311,6 @@ def test_arrays_of_booleans_and_keys_of_bytes_hide_no_change(tmp_path, cells):
         pb.save(tmp_path / "bent.arrow", pd.DataFrame({"c": cells}))
 
 
-class Indexed:
-    def __init__(self, items):
-        self.items = items
-
-    def __len__(self):
-        return len(self.items)
-
-    def __getitem__(self, index):
-        return self.items[index]
-
-
 def test_masks_sets_and_frames_in_a_mapping_hide_no_change(tmp_path):
     path, rows = tmp_path / "bent.arrow", list(np.ma.masked_equal([[1, -999], [3, 4]], -999))
     for data in ({"c": rows}, {"c": [{"k": rows[0]}]}, pd.DataFrame({"c": rows})):
@@ -367,9 +356,10 @@ def test_halves_beside_integers_are_not_cut_down(tmp_path):
     with pytest.raises(ValueError, match="float16 would become an integer"):
         pb.save(tmp_path / "cut.arrow", pd.DataFrame({"c": categories}))
     flat, nested = pd.Series([np.float16(1.5), 3], dtype=object), pd.Series([[np.float16(1.5), 3]])
-    for read, data in [(pb.tensor, flat), (pb.tensor, nested), (pb.load, flat.to_frame("x"))]:
-        with pytest.raises(ValueError, match="float16 would become an integer"):
-            read(data)
+    for series in (flat, nested, pd.Series(categories)):
+        for read, data in [(pb.tensor, series), (pb.load, series.to_frame("x"))]:
+            with pytest.raises(ValueError, match="float16 would become an integer"):
+                read(data)
 
 
 def test_a_batch_of_another_type_is_not_read_as_its_streams(tmp_path):
@@ -398,6 +388,24 @@ def test_batches_that_differ_harmlessly_from_their_stream_are_read():
     assert pb.load(reader(note=[5]), "x").tolist() == [[1], [2]]
 
 
+@pytest.mark.parametrize(
+    ("around", "most"),
+    [
+        (pa.list_, 49),
+        (lambda kind: pa.map_(pa.string(), kind), 49),
+        (lambda kind: pa.struct({"a": kind}), 98),
+    ],
+)
+def test_parquet_that_could_not_be_read_back_is_not_written(tmp_path, around, most):
+    path, kind = tmp_path / "deep.parquet", pa.int8()
+    for _ in range(most):
+        kind = around(kind)
+    pb.save(path, pa.table({"x": [[1.0]], "deep": pa.nulls(1, kind)}))
+    with pytest.raises(ValueError, match="'deep' nests so deeply"):
+        pb.save(path, pa.table({"x": [[2.0]], "deep": pa.nulls(1, around(kind))}))
+    assert pb.load(path, "x").tolist() == [[1]]
+
+
 def test_a_nan_in_an_index_stays_one(tmp_path):
     pb.save(tmp_path / "k.parquet", pd.DataFrame({"a": [1, 2]}, pd.Index([1.5, np.nan], name="k")))
     assert str(pq.read_table(tmp_path / "k.parquet")["k"].to_pylist()) == "[1.5, nan]"
@@ -412,7 +420,7 @@ def test_arrows_scalars_of_text_are_not_taken_for_their_codes(tmp_path, cells):
         pb.tensor(list(pa.array(cells)))
 
 
-@pytest.mark.parametrize("holder", [iter, Indexed, lambda items: dict(enumerate(items)).values()])
+@pytest.mark.parametrize("holder", [iter, columns.Dataset, lambda x: dict(enumerate(x)).values()])
 def test_any_iterable_is_checked_as_a_list_is(tmp_path, holder):
     path = tmp_path / "bent.arrow"
     for items in ([date(2020, 1, 1), datetime(2020, 1, 1, 5)], [1.5, True, None], [b"a", "b"]):

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pytest
 import scipy.sparse
 from support import BACKENDS, assert_same, counting, shares
+from support.columns import Dataset
 from test_protocols import offering
 from test_safety import COLLECTORS, in_small_heap
 
@@ -21,19 +22,6 @@ from pyboof._sources.capsules import address_in
 
 on_both = pytest.mark.parametrize("backend", BACKENDS)
 IMAGES = counting((3, 2, 4))
-
-
-class Dataset:
-    """A sequence that inherits nothing, and does not check its index."""
-
-    def __init__(self, items):
-        self.items = items
-
-    def __len__(self):
-        return len(self.items)
-
-    def __getitem__(self, index):
-        return self.items[index % len(self.items)]
 
 
 def objects(items):

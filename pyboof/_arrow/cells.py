@@ -1,7 +1,7 @@
 """Makes Python objects safe to hand to pyarrow.
 
 It ends the process on a list that contains itself, and reads what an inner array's mask hides. It
-also takes Java's booleans and typed nulls for numbers, since JPype makes them a kind of int.
+also takes Java's booleans and typed nulls for numbers or text, which JPype makes them a kind of.
 """
 
 from collections.abc import Collection, ValuesView
@@ -43,8 +43,8 @@ def _inside(value: Any) -> Collection[Any]:
 
 
 def _is_box(kind: type) -> bool:
-    is_number = issubclass(kind, int | float) and kind.__name__.startswith("java.lang.")
-    return is_number or is_javas_boolean(kind)
+    is_boxed = issubclass(kind, int | float | str) and kind.__name__.startswith("java.lang.")
+    return is_boxed or is_javas_boolean(kind)
 
 
 def _unboxed(value: Any) -> Any:

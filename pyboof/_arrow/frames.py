@@ -39,6 +39,8 @@ def _with_nans(series: Any, column: Any) -> Any:
     """`column` is what pyarrow has made of the series, with a null for each NaN."""
     if series.dtype == object:
         objects.require_whole_halves(series, column.type)
+    elif series.dtype.name == "category" and series.dtype.categories.dtype == object:
+        objects.require_whole_halves(series.dtype.categories, column.type.value_type)
     if not isinstance(series.dtype, np.dtype) or not any(map(_has_null_floats, column.chunks)):
         return column
     rows = series.to_numpy()
@@ -76,11 +78,20 @@ def _prepared(series: Any) -> Any:
     return sys.modules["pandas"].Series(np.fromiter(items, object), series.index, object)
 
 
+def _prepared_index(index: Any) -> Any:
+    pandas = sys.modules["pandas"]
+    if is_multi_index(index):
+        return index.set_levels(list(map(_prepared_index, index.levels)), verify_integrity=False)
+    if index.dtype != object:
+        return index
+    labels = _prepared(pandas.Series(index.to_numpy(), dtype=object)).to_numpy()
+    return pandas.Index(labels, object, name=index.name)
+
+
 def _table(frame: Any, **options: Any) -> Any:
-    if frame.index.dtype == object and not is_multi_index(frame.index):
-        labels = _prepared(frame.index.to_series()).to_numpy()
+    if frame.index.dtype == object:
         frame = frame.copy(deep=False)
-        frame.index = sys.modules["pandas"].Index(labels, object, name=frame.index.name)
+        frame.index = _prepared_index(frame.index)
     for index, (_, series) in enumerate(frame.items()):
         if (plain := _prepared(series)) is not series:
             frame = frame.copy(deep=False)

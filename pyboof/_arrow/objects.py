@@ -18,7 +18,6 @@ _EXACT = {date, datetime, timedelta, bytes}
 def require_unchanged(values: Iterable[Any], column: Any) -> None:
     """Times are cut down to the first one's type, numbers become times, text becomes bytes, and
     booleans become numbers."""
-    require_whole_halves(values, column.type)
     leaves = kinds.leaves(column.type)
     if _has_two_kinds_of_key(values, column.type):
         raise ValueError("some values would be saved as nulls. Decode the keys that are bytes.")

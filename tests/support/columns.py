@@ -134,3 +134,16 @@ LAYOUTS = {
     "Daft": daft_fixed,
     "unknown extension": lambda array: extension(nested(array, pa.ListArray), "some.type", b""),
 }
+
+
+class Dataset:
+    """A sequence that inherits nothing, and does not check its index."""
+
+    def __init__(self, items):
+        self.items = items
+
+    def __len__(self):
+        return len(self.items)
+
+    def __getitem__(self, index):
+        return self.items[index % len(self.items)]

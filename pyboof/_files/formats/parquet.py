@@ -19,6 +19,7 @@ _NOTED_SCHEMA = re.compile(rb"ARROW:schema.[\x80-\xff]*.([A-Za-z0-9+/]+)", re.DO
 _BATCH_BYTES = 1 << 20
 _MOST_BATCH_ROWS = 1 << 16
 _MOST_GROWTH = 256
+_MOST_LEVELS = 99
 _SPAN_BYTES = 4 << 20
 _GROUP_BYTES = 8 << 20
 
@@ -138,6 +139,13 @@ def _grouped(batches: Iterable[Any]) -> Iterator[Any]:
         yield pa.Table.from_batches(waiting)
 
 
+def _levels(kind: Any) -> int:
+    """How deep this type goes in Parquet's schema, where a list takes two levels."""
+    kind = getattr(kind, "storage_type", kind)
+    own = 1 if pa.types.is_struct(kind) or pa.types.is_map(kind) or not kind.num_fields else 2
+    return own + max(map(_levels, kinds.inner(kind)), default=0)
+
+
 def write(file: BinaryIO, schema: Any, batches: Iterable[Any], codec: str) -> None:
     import pyarrow.parquet as pq
 
@@ -146,6 +154,11 @@ def write(file: BinaryIO, schema: Any, batches: Iterable[Any], codec: str) -> No
             raise ValueError(
                 f"column {field.name!r:.80} is {field.type!s:.200}, which Parquet cannot hold. "
                 "Save it as .arrow."
+            )
+        if _levels(field.type) > _MOST_LEVELS:
+            raise ValueError(
+                f"column {field.name!r:.80} nests so deeply that pyarrow would write it to Parquet "
+                "but not read it back. Flatten it."
             )
     # The least and greatest value help no query on a column of tensors, nor does a dictionary.
     scalars = [f for f in schema if not getattr(f.type, "storage_type", f.type).num_fields]

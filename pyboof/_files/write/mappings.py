@@ -86,6 +86,7 @@ def _column(values: Any) -> Any:
             ) from None
         frames.require_unchanged(values, table)
         if _holds_objects(values):
+            objects.require_whole_halves(values, column.type)
             objects.require_unchanged(values, column)
         return _column(column)
     if _holds_objects(values) and numbers.dtype.kind == "f":
