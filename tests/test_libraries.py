@@ -175,6 +175,9 @@ def test_javas_boxes_are_read_as_pythons_values_at_any_depth(tmp_path):
             saved = pa.ipc.open_file(tmp_path / "a.arrow").read_all()["a"]
             assert repr(saved.to_pylist()) == repr(expected)
         assert frame["a"][0] is given[0]
+    categories = pd.Series(pd.Categorical.from_codes([0, 1], pd.Index([three, null], object)))
+    with pytest.raises(ValueError, match="a category is Java's null"):
+        pb.tensor(categories, fill_null=-1)
     levels = [pd.Index([three, null], object), pd.Index([yes, no], object), ["x", None]]
     pb.save(tmp_path / "a.arrow", pd.DataFrame(index=pd.MultiIndex.from_arrays(levels)))
     saved = pa.ipc.open_file(tmp_path / "a.arrow").read_all().to_pydict()

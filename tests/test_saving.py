@@ -386,6 +386,30 @@ def test_batches_that_differ_harmlessly_from_their_stream_are_read():
         for read in (pb.tensor, pb.load):
             assert read(reader(**later)).tolist() == [[1], [2]]
     assert pb.load(reader(note=[5]), "x").tolist() == [[1], [2]]
+    assert pb.tensor(reader(x=[[None]]), fill_null=9).tolist() == [[1], [9]]
+
+
+@pytest.mark.parametrize(
+    ("declared", "given"),
+    [
+        (pa.struct({"a": "float64"}), pa.array([{"a not null": 1.5}])),
+        (pa.struct({"a": "float64", "b": "float64"}), pa.array([{"a": 1.5}])),
+        (pa.list_(pa.float32()), pa.array([[1.1]])),
+        (pa.list_(pa.float64(), 2), pa.array([[1.5]], pa.list_(pa.float64(), 1))),
+    ],
+)
+def test_a_batch_that_differs_inside_a_column_is_refused(declared, given):
+    batches = [pa.record_batch({"x": given})]
+    with pytest.raises(ValueError, match="Give each batch the stream's schema"):
+        pb.tensor(pa.RecordBatchReader.from_batches(pa.schema({"x": declared}), batches))
+
+
+@pytest.mark.filterwarnings("ignore:The DataFrame has non-str index name")
+def test_levels_whose_names_are_numbers_keep_their_own_values(tmp_path):
+    frame = pd.DataFrame([[10, 1.5, 7.5], [20, 2.5, np.nan]]).set_index([1, 2])
+    pb.save(tmp_path / "k.parquet", frame)
+    saved = pq.read_table(tmp_path / "k.parquet").to_pydict()
+    assert str(list(saved.values())) == "[[10, 20], [1.5, 2.5], [7.5, nan]]"
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from pyboof._arrow import kinds
+
 
 def next_batch(reader: Any, names: Container[str] | None = None) -> Any:
     """None at the end. The named columns, or else all, have their declared types."""
@@ -42,9 +44,12 @@ def _as_declared(batch: Any, index: int, schema: Any) -> Any:
         return column
     if pa.types.is_null(column.type):  # pandas has given it nothing but None.
         return pa.nulls(len(column), kind)
-    if str(column.type).replace(" not null", "") == str(kind).replace(" not null", ""):
+    if not kinds.is_alike(column.type, kind):
+        raise _misfit(batch, schema)
+    try:
         return column.cast(kind)
-    raise _misfit(batch, schema)
+    except pa.ArrowException as error:
+        raise _misfit(batch, schema) from error
 
 
 def _misfit(batch: Any, schema: Any) -> ValueError:

@@ -40,13 +40,21 @@ def _with_nans(series: Any, column: Any) -> Any:
     if series.dtype == object:
         objects.require_whole_halves(series, column.type)
     elif series.dtype.name == "category" and series.dtype.categories.dtype == object:
-        objects.require_whole_halves(series.dtype.categories, column.type.value_type)
+        _require_whole_categories(series.dtype.categories.to_numpy(), column.type.value_type)
     if not isinstance(series.dtype, np.dtype) or not any(map(_has_null_floats, column.chunks)):
         return column
     rows = series.to_numpy()
     if series.dtype == object:
         rows = [_with_nones(row, column.type) for row in rows]
     return pa.chunked_array([pa.array(rows, column.type, from_pandas=False)])
+
+
+def _require_whole_categories(categories: Any, kind: Any) -> None:
+    objects.require_whole_halves(categories, kind)
+    if any(category is None for category in cells.prepared(categories)):
+        raise ValueError(
+            "a category is Java's null, which would become a zero. Use None in its place."
+        )
 
 
 def _has_null_floats(array: Any) -> bool:
@@ -105,7 +113,9 @@ def _table(frame: Any, **options: Any) -> Any:
 def _columns_and_levels(frame: Any) -> Iterator[Any]:
     """In the order of a table's columns. The table may have none for the index."""
     yield from (series for _, series in frame.items())
-    yield from map(frame.index.get_level_values, range(frame.index.nlevels))
+    # pandas looks for a level's number among the names first, and those may be numbers too.
+    index = frame.index.set_names([None] * frame.index.nlevels)
+    yield from map(index.get_level_values, range(index.nlevels))
 
 
 def _has_polars_objects(kind: Any) -> bool:

@@ -58,6 +58,17 @@ def unviewed(array: Any) -> Any:
     return array if plain == array.type else array.cast(plain)
 
 
+def is_alike(found: Any, wanted: Any) -> bool:
+    """Whether two types differ only in where nulls may be, or in parts that hold nothing else."""
+    if found == wanted or types.is_null(found):
+        return True
+    if found.id != wanted.id or not 0 < found.num_fields == wanted.num_fields:
+        return False
+    if types.is_struct(found) and found.names != wanted.names:
+        return False
+    return all(map(is_alike, inner(found), inner(wanted)))
+
+
 def _meaning(kind: Any) -> str:
     if types.is_timestamp(kind):
         return "instant" if kind.tz else "date and time"
