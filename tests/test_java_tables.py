@@ -197,6 +197,8 @@ def test_what_arrow_java_would_misread_is_refused():
         reader_on(pa.table({"x": pa.StructArray.from_arrays([[1], [2]], ["a", "a"])}))
     with pytest.raises(java("java.lang.ClassCastException"), match="a Python list"):
         reader_on([1])
+    with pytest.raises(java("java.lang.ClassCastException"), match=r"Series.*reset_index\(\)"):
+        reader_on(pd.Series([1], ["a"]))
 
 
 @pytest.mark.parametrize("page", [{"a": [2], "b": [1.0]}, {"b": [1.0], "a": [2.0]}, {"a": [2.0]}])

@@ -1,6 +1,10 @@
 """Saving tables and streams. test_files.py has single tensors, and the replacing of files."""
 
+import gc
+import inspect
+import itertools
 import os
+import sys
 import warnings
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
@@ -629,6 +633,30 @@ def test_frames_are_told_how_to_become_arrays(tmp_path):
         pb.save(tmp_path / "named.npz", frame.set_axis(list("abcdef")))
     with pytest.raises(ValueError, match=r"one matrix, pass its to_numpy"):
         pb.tensor(frame)
+
+
+def test_an_interrupt_while_a_failed_save_cleans_up_leaves_no_file(tmp_path):
+    def failing(calls_left):
+        def interrupt(frame, event, _):
+            is_function = not frame.f_code.co_flags & inspect.CO_GENERATOR
+            if event == "call" and is_function and next(calls_left, None) is None:
+                raise KeyboardInterrupt
+
+        yield VALUES
+        sys.setprofile(interrupt)
+        raise KeyError
+
+    for calls in itertools.count():
+        try:
+            pb.save(tmp_path / "x.arrow", failing(iter(range(calls))))
+        except (KeyboardInterrupt, KeyError) as error:
+            sys.setprofile(None)
+            was_interrupted = isinstance(error, KeyboardInterrupt)
+        gc.collect()
+        assert not os.listdir(tmp_path)
+        if not was_interrupted:
+            break
+    assert calls > 0
 
 
 def test_rows_and_lazy_queries_are_told_how_to_become_tables(tmp_path):

@@ -70,5 +70,8 @@ def replacing(path: str) -> Iterator[BinaryIO]:
         message = f"cannot save {path}, which is unchanged: {error.strerror or error}{advice}"
         raise (OSError(error.errno, message) if error.errno else OSError(message)) from error
     finally:
-        with contextlib.suppress(FileNotFoundError):
+        # A timeout or Ctrl-C could strike inside contextlib.suppress, and leave the file behind.
+        try:  # noqa: SIM105
             os.unlink(scratch)
+        except FileNotFoundError:
+            pass

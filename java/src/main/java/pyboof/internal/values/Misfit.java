@@ -58,6 +58,9 @@ final class Misfit extends RuntimeException {
         if ("NaN".equals(found)) {
             return "return None for a missing value and ask for a type that can be null";
         }
+        if (Tables.READER.equals(wanted)) {
+            return "return a table or a pyarrow.RecordBatchReader. Series.reset_index() makes a table";
+        }
         String kind = found.startsWith(PYTHON) ? found.substring(PYTHON.length()).split(" ")[0] : "";
         return "convert it in Python" + (CONVERSIONS.containsKey(kind) ? ", as with " + CONVERSIONS.get(kind) : "");
     }
