@@ -175,9 +175,12 @@ def test_javas_boxes_are_read_as_pythons_values_at_any_depth(tmp_path):
             saved = pa.ipc.open_file(tmp_path / "a.arrow").read_all()["a"]
             assert repr(saved.to_pylist()) == repr(expected)
         assert frame["a"][0] is given[0]
-    categories = pd.Series(pd.Categorical.from_codes([0, 1], pd.Index([three, null], object)))
-    with pytest.raises(ValueError, match="a category is Java's null"):
-        pb.tensor(categories, fill_null=-1)
+    for labels in ([three, null], [(3,), (null,)]):
+        index = pd.Index(labels, object, tupleize_cols=False)
+        categories = pd.Series(pd.Categorical.from_codes([0, 1], index))
+        with pytest.raises(ValueError, match="a category holds Java's null"):
+            pb.tensor(categories, fill_null=-1)
+        assert pb.tensor(categories.astype(object), fill_null=-1).to_numpy().sum() == 2
     levels = [pd.Index([three, null], object), pd.Index([yes, no], object), ["x", None]]
     pb.save(tmp_path / "a.arrow", pd.DataFrame(index=pd.MultiIndex.from_arrays(levels)))
     saved = pa.ipc.open_file(tmp_path / "a.arrow").read_all().to_pydict()

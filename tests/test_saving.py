@@ -408,7 +408,6 @@ def test_a_batch_that_differs_inside_a_column_is_refused(declared, given):
         pb.tensor(pa.RecordBatchReader.from_batches(pa.schema({"x": declared}), batches))
 
 
-@pytest.mark.filterwarnings("ignore:The DataFrame has non-str index name")
 def test_levels_whose_names_are_numbers_keep_their_own_values(tmp_path):
     frame = pd.DataFrame([[10, 1.5, 7.5], [20, 2.5, np.nan]]).set_index([1, 2])
     pb.save(tmp_path / "k.parquet", frame)

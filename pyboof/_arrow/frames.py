@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Container, Iterable, Iterator
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -51,9 +52,10 @@ def _with_nans(series: Any, column: Any) -> Any:
 
 def _require_whole_categories(categories: Any, kind: Any) -> None:
     objects.require_whole_halves(categories, kind)
-    if any(category is None for category in cells.prepared(categories)):
+    plain = cells.prepared(categories)
+    if plain is not categories and pa.array(plain).to_pylist() != pa.array(categories).to_pylist():
         raise ValueError(
-            "a category is Java's null, which would become a zero. Use None in its place."
+            "a category holds Java's null, which would become a zero. Call astype(object) first."
         )
 
 
@@ -89,7 +91,10 @@ def _prepared(series: Any) -> Any:
 def _prepared_index(index: Any) -> Any:
     pandas = sys.modules["pandas"]
     if is_multi_index(index):
-        return index.set_levels(list(map(_prepared_index, index.levels)), verify_integrity=False)
+        # Before release 27, pyarrow mixes up levels whose names are numbers. It stores text anyway.
+        names = [str(name) if isinstance(name, Number) else name for name in index.names]
+        levels = list(map(_prepared_index, index.levels))
+        return index.set_levels(levels, verify_integrity=False).set_names(names)
     if index.dtype != object:
         return index
     labels = _prepared(pandas.Series(index.to_numpy(), dtype=object)).to_numpy()

@@ -157,8 +157,8 @@ def write(file: BinaryIO, schema: Any, batches: Iterable[Any], codec: str) -> No
             )
         if _levels(field.type) > _MOST_LEVELS:
             raise ValueError(
-                f"column {field.name!r:.80} nests so deeply that pyarrow would write it to Parquet "
-                "but not read it back. Flatten it."
+                f"column {field.name!r:.80} nests so deeply that pyarrow 26 and later would not "
+                "read it back from Parquet. Flatten it."
             )
     # The least and greatest value help no query on a column of tensors, nor does a dictionary.
     scalars = [f for f in schema if not getattr(f.type, "storage_type", f.type).num_fields]
