@@ -91,6 +91,15 @@ def test_a_cast_never_changes_a_numbers_meaning(language, value, given, taken, i
 
 
 @in_both
+@pytest.mark.parametrize("true", [2, 255])
+def test_any_byte_but_zero_is_true_as_in_pillows_masks(language, true, saved):
+    run, stored = language(saved(same("bool"))), np.array([0, true, 1], "uint8")
+    assert run(x=stored.view(bool))["y"].view("uint8").tolist() == [0, 1, 1]
+    assert run(x=stored.view(bool)[1, ...])["y"].view("uint8") == 1
+    assert stored[1] == true
+
+
+@in_both
 def test_wrong_input_lists_what_the_model_takes(language, saved):
     run = language(saved(model(MATMUL, inputs=[port("x"), port("w", (4, 3))])))
     x = counting((2, 4))

@@ -49,7 +49,7 @@ def find_source(
     source = find_source(array, dtype, fill_null)
     if is_shared:
         return source
-    return Source(source.store, None, f"a {type(data).__name__} offers only a copy.", True)
+    return Source(source.store, None, f"this {type(data).__name__} offers only a copy.", True)
 
 
 def _is_shaped_for_numpy(data: Any) -> bool:

@@ -62,7 +62,10 @@ class Model:
         # A small model runs in microseconds, so a call looks up as little as it can.
         # The session's own `run` only checks the names again, and then calls this.
         self._run_session = getattr(session, "_sess", session).run
-        self._takes = {port.name: (port.graph_name, port.dtype, port) for port in self._inputs}
+        self._takes = {
+            port.name: (port.graph_name, None if port.dtype.kind == "b" else port.dtype, port)
+            for port in self._inputs  # With the dtype of an array that needs no closer look.
+        }
         self._graph_names = [port.graph_name for port in self._outputs]
         self._names = [port.name for port in self._outputs]
 

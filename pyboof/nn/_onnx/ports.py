@@ -88,7 +88,9 @@ def port_of(described: Any, role: str, is_scalar: bool) -> Port:
 def cast(values: Array, dtype: DType) -> Array:
     """Rounds a float to a narrower one, and refuses to change a number in any other way."""
     if values.dtype == dtype:
-        return values
+        # Any byte but 0 is true, and Pillow writes 255, but onnxruntime computes with the byte.
+        is_loose = dtype.kind == "b" and values.view(np.uint8).max(initial=0) > 1
+        return values.view(np.uint8).astype(bool) if is_loose else values
     with np.errstate(all="ignore"):
         result = values.astype(dtype, order="C")
         if values.dtype.kind == dtype.kind == "f":

@@ -54,8 +54,28 @@ final class Feed implements AutoCloseable {
             cast.copyFrom(ready);
             Casts.requireSame(ready, cast);
             ready = cast;
+        } else if (port.type() == ElementType.BOOL) {
+            ready = asZerosAndOnes(ready);
         }
         tensors.put(port.graphName(), port.bind(ready.byteBuffer(), ready.getShape()));
+    }
+
+    /** Any byte but 0 is true, and Pillow writes 255, but onnxruntime computes with the byte. */
+    private ArrowTensor asZerosAndOnes(ArrowTensor flags) {
+        ByteBuffer given = flags.byteBuffer();
+        int bits = 0;
+        for (int at = 0; at < given.limit(); at++) {
+            bits |= given.get(at);
+        }
+        if ((bits & ~1) == 0) {
+            return flags;
+        }
+        ArrowTensor copy = borrow(ElementType.BOOL, flags.getShape());
+        ByteBuffer made = copy.byteBuffer();
+        for (int at = 0; at < given.limit(); at++) {
+            made.put(at, (byte) (given.get(at) == 0 ? 0 : 1));
+        }
+        return copy;
     }
 
     private void add(Port port, Tensor<?> tensor) throws OrtException {
