@@ -257,6 +257,8 @@ public final class Workers extends Expect {
             Thread caller = new Thread(() -> run.call("kept.append(a[0])", Thread.currentThread().getName()), "" + i);
             caller.start();
             await(() -> LockSupport.getBlocker(caller) instanceof Condition);
+            // Not TIMED_WAITING: on Java 21, an endless deadline can stop the timers of all virtual threads.
+            await(() -> caller.getState() == Thread.State.WAITING);
             callers.add(caller);
         }
         busy.cancel(true);

@@ -75,8 +75,14 @@ final class Lineup {
     private Worker await(Waiter waiter, long nanos) {
         waiters.add(waiter);
         try {
-            for (long left = nanos; waiter.given == null && left > 0; left = waiter.news.awaitNanos(left)) {
+            for (long left = nanos; waiter.given == null && left > 0;) {
                 requireHope(waiter.home);
+                if (left == Long.MAX_VALUE) {
+                    // On Java 21 such a deadline overflows, which can stop the timers of all virtual threads.
+                    waiter.news.await();
+                } else {
+                    left = waiter.news.awaitNanos(left);
+                }
             }
             return waiter.given;
         } catch (InterruptedException interrupt) {
