@@ -99,6 +99,15 @@ def test_any_byte_but_zero_is_true_as_in_pillows_masks(language, true, saved):
     assert stored[1] == true
 
 
+@pytest.mark.parametrize("dtype", [str, object])
+def test_text_that_a_mask_hides_is_not_scored(dtype, saved):
+    run, words = nn.Model(saved(same(object))), np.ma.array(["a", "b"], dtype, mask=[False, True])
+    for given in (words, [words, words]):
+        with pytest.raises(ValueError, match=r"in input 'x'.*would lose its mask"):
+            run(given)
+    assert run(words[:1])["y"].to_pylist() == ["a"]
+
+
 @in_both
 def test_wrong_input_lists_what_the_model_takes(language, saved):
     run = language(saved(model(MATMUL, inputs=[port("x"), port("w", (4, 3))])))

@@ -26,8 +26,8 @@ def prepared(values: Any) -> Any:
             return _unboxed(values) if has_boxes else values
         if any(hasattr(kind, "mask") for kind in kinds) and any(map(np.ma.is_masked, level)):
             raise ValueError(
-                "a masked array in these values would lose its mask. Give its tolist(), which has "
-                "None for each hidden value."
+                "a masked array in these values would lose its mask. Give its filled(value), or "
+                "its tolist(), which has None for each hidden value."
             )
         distinct = {id(item): item for item in level}.values()  # Or a cycle might double each time.
         level = list(chain.from_iterable(map(_inside, distinct)))

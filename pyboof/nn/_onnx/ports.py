@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import frames
+from pyboof._arrow import cells, frames
 from pyboof._core.dtypes import DTYPES, Array, DType
 from pyboof._sources import find_source
 from pyboof._tensor import Tensor
@@ -125,7 +125,9 @@ def text_of(value: Any) -> Array:
             value = pa.chunked_array(value)
         elif hasattr(value, "__arrow_c_array__"):
             value = pa.array(value)
-    text = np.array(value.to_pylist() if hasattr(value, "to_pylist") else value, object)
+    # NumPy, like pyarrow, would read the text that a mask hides.
+    (items,) = [value.to_pylist()] if hasattr(value, "to_pylist") else cells.prepared([value])
+    text = np.array(items, object)
     for item in text.flat:
         if not isinstance(item, str):
             raise TypeError(f"{item!r:.80} is not text.")
