@@ -399,6 +399,10 @@ def test_batches_that_differ_harmlessly_from_their_stream_are_read():
         (pa.struct({"a": "float64"}), pa.array([{"a not null": 1.5}])),
         (pa.struct({"a": "float64", "b": "float64"}), pa.array([{"a": 1.5}])),
         (pa.list_(pa.float32()), pa.array([[1.1]])),
+        (
+            pa.struct({"a": "int8", "b": pa.list_(pa.null())}),
+            pa.array([{"a": None, "b": [None] * 3}]),
+        ),
         (pa.list_(pa.float64(), 2), pa.array([[1.5]], pa.list_(pa.float64(), 1))),
     ],
 )
@@ -413,6 +417,8 @@ def test_levels_whose_names_are_numbers_keep_their_own_values(tmp_path):
     pb.save(tmp_path / "k.parquet", frame)
     saved = pq.read_table(tmp_path / "k.parquet").to_pydict()
     assert str(list(saved.values())) == "[[10, 20], [1.5, 2.5], [7.5, nan]]"
+    pb.save(tmp_path / "k.parquet", pd.DataFrame([[1, 2.5]]).set_index(1, drop=False))
+    assert pq.read_table(tmp_path / "k.parquet").column_names == ["0", "1", "__index_level_0__"]
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def passes(command, folder, **options):
         *[("objects", 2), ("droppedObjectsAreFreedUnasked", 1), ("order", 1), ("memory", 2)],
         *[("deaths", 1), ("stopping", 1), ("restarting", 2), ("badRestarts", 1)],
         *[("timeoutsLeaveLoggingUsable", 1), ("aModuleThatCrashedIsTriedAgain", 1)],
-        ("brokenLoggingCostsNoWorker", 1),
+        *[("brokenLoggingCostsNoWorker", 1), ("waitsHaveADeadlineThatCannotOverflow", 1)],
         pytest.param("anIdlePoolKeepsTheThreadThatStopsCalls", 1, marks=pytest.mark.slow),
         pytest.param(
             "aModuleThatGetsItsWorkersKilledCostsLaterOnesOneTry",

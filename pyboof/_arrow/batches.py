@@ -47,9 +47,10 @@ def _as_declared(batch: Any, index: int, schema: Any) -> Any:
     if not kinds.is_alike(column.type, kind):
         raise _misfit(batch, schema)
     try:
-        return column.cast(kind)
+        (column := column.cast(kind)).validate()  # The cast can cut a list of nulls short.
     except pa.ArrowException as error:
         raise _misfit(batch, schema) from error
+    return column
 
 
 def _misfit(batch: Any, schema: Any) -> ValueError:

@@ -91,10 +91,7 @@ def _prepared(series: Any) -> Any:
 def _prepared_index(index: Any) -> Any:
     pandas = sys.modules["pandas"]
     if is_multi_index(index):
-        # Before release 27, pyarrow mixes up levels whose names are numbers. It stores text anyway.
-        names = [str(name) if isinstance(name, Number) else name for name in index.names]
-        levels = list(map(_prepared_index, index.levels))
-        return index.set_levels(levels, verify_integrity=False).set_names(names)
+        return index.set_levels(list(map(_prepared_index, index.levels)), verify_integrity=False)
     if index.dtype != object:
         return index
     labels = _prepared(pandas.Series(index.to_numpy(), dtype=object)).to_numpy()
@@ -102,9 +99,11 @@ def _prepared_index(index: Any) -> Any:
 
 
 def _table(frame: Any, **options: Any) -> Any:
-    if frame.index.dtype == object:
+    # pyarrow stores names as text, but it confuses numbers with other levels' and columns' names.
+    names = [str(name) if isinstance(name, Number) else name for name in frame.index.names]
+    if frame.index.dtype == object or any(isinstance(name, Number) for name in frame.index.names):
         frame = frame.copy(deep=False)
-        frame.index = _prepared_index(frame.index)
+        frame.index = _prepared_index(frame.index).set_names(names)
     for index, (_, series) in enumerate(frame.items()):
         if (plain := _prepared(series)) is not series:
             frame = frame.copy(deep=False)

@@ -28,6 +28,8 @@ import java.util.function.BooleanSupplier;
 import java.util.logging.Logger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import jdk.jfr.Recording;
+import jdk.jfr.consumer.RecordingFile;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import pyboof.ArrowTensor;
@@ -257,8 +259,6 @@ public final class Workers extends Expect {
             Thread caller = new Thread(() -> run.call("kept.append(a[0])", Thread.currentThread().getName()), "" + i);
             caller.start();
             await(() -> LockSupport.getBlocker(caller) instanceof Condition);
-            // Not TIMED_WAITING: on Java 21, an endless deadline can stop the timers of all virtual threads.
-            await(() -> caller.getState() == Thread.State.WAITING);
             callers.add(caller);
         }
         busy.cancel(true);
@@ -266,6 +266,26 @@ public final class Workers extends Expect {
             caller.join();
         }
         same("01234567", run.call("''.join(kept)"));
+    }
+
+    /** An endless deadline would harm Java 21's virtual threads, and a ForkJoinPool would grow if there were none. */
+    static void waitsHaveADeadlineThatCannotOverflow() throws Exception {
+        Path parks = Path.of("parks.jfr");
+        try (Recording recording = new Recording()) {
+            recording.enable("jdk.ThreadPark");
+            recording.start();
+            Future<Object> busy = held("busy", 1000);
+            Thread caller = new Thread(() -> call("pid"), "caller");
+            caller.start();
+            await(() -> LockSupport.getBlocker(caller) instanceof Condition);
+            busy.cancel(true);
+            caller.join();
+            recording.dump(parks);
+        }
+        long longest = RecordingFile.readAllEvents(parks).stream()
+                .filter(park -> park.getThread() != null && "caller".equals(park.getThread().getJavaName()))
+                .mapToLong(park -> park.getLong("timeout")).max().orElseThrow();
+        same(true, longest > Duration.ofDays(365).toNanos() && longest < Long.MAX_VALUE / 2);
     }
 
     static void memory() {

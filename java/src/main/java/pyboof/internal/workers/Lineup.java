@@ -75,14 +75,11 @@ final class Lineup {
     private Worker await(Waiter waiter, long nanos) {
         waiters.add(waiter);
         try {
-            for (long left = nanos; waiter.given == null && left > 0;) {
+            // On Java 21 a deadline that overflows can stop the timers of all virtual threads. With no deadline, a
+            // ForkJoinPool would start one more task for each that waits. So the longest wait is 73 years.
+            long most = Math.min(nanos, Long.MAX_VALUE / 4);
+            for (long left = most; waiter.given == null && left > 0; left = waiter.news.awaitNanos(left)) {
                 requireHope(waiter.home);
-                if (left == Long.MAX_VALUE) {
-                    // On Java 21 such a deadline overflows, which can stop the timers of all virtual threads.
-                    waiter.news.await();
-                } else {
-                    left = waiter.news.awaitNanos(left);
-                }
             }
             return waiter.given;
         } catch (InterruptedException interrupt) {
