@@ -5,6 +5,7 @@ import decimal
 import gc
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -217,6 +218,25 @@ def test_a_batchs_column_of_nothing_but_none_has_its_streams_type():
         assert reader.loadNextBatch()
         vector = reader.getVectorSchemaRoot().getVector("a")
         assert (vector.getValueCount(), vector.isNull(0)) == (1, True)
+
+
+@pytest.mark.parametrize("is_coded", [False, True])
+def test_a_reader_drops_its_batches_outside_arrows_monitor(is_coded):
+    stacks = []
+
+    def note_stack():
+        stacks.append(str(list(map(str, java("java.lang.Thread").currentThread().getStackTrace()))))
+
+    def batch():
+        weakref.finalize(values := np.arange(3), note_stack)
+        column = pa.DictionaryArray.from_arrays([2, 0], values) if is_coded else values
+        return pa.record_batch({"x": column})
+
+    schema = pa.schema({"x": pa.dictionary("int64", "int64") if is_coded else "int64"})
+    with reader_on(pa.RecordBatchReader.from_batches(schema, iter(batch, None))) as reader:
+        for dropped in range(3):
+            assert (reader.loadNextBatch(), len(stacks)) == (True, dropped)
+    assert ["BufferLedger" in stack for stack in stacks] == [False] * 3
 
 
 def test_arrow_javas_appender_reads_slices():

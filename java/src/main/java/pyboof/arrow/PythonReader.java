@@ -27,6 +27,8 @@ final class PythonReader extends ArrowReader {
     private final Stream stream;
     private final Runnable endLoans;
     private final Loads loads = new Loads();
+    /** The batches that this thread is to drop at the end of {@link #releasing}, or null outside that. */
+    private final ThreadLocal<List<Long>> released = new ThreadLocal<>();
     private long bytesRead;
 
     private interface Stream {
@@ -38,6 +40,10 @@ final class PythonReader extends ArrowReader {
         void drop(long number);
 
         void close();
+    }
+
+    private interface Release {
+        void run() throws IOException;
     }
 
     private record Batch(long number, long[] words) {
@@ -67,8 +73,14 @@ final class PythonReader extends ArrowReader {
         }
 
         void letGo() {
-            if (holders.decrementAndGet() == 0) {
+            if (holders.decrementAndGet() > 0) {
+                return;
+            }
+            List<Long> later = released.get();
+            if (later == null) {
                 stream.drop(number);
+            } else {
+                later.add(number);
             }
         }
     }
@@ -94,7 +106,7 @@ final class PythonReader extends ArrowReader {
     private boolean load() throws IOException {
         VectorSchemaRoot root = getVectorSchemaRoot();
         // Only lets go of the buffers. Setting the row count of a vector that has some may write to them.
-        root.getFieldVectors().forEach(FieldVector::clear);
+        releasing(() -> root.getFieldVectors().forEach(FieldVector::clear));
         root.setRowCount(0);
         Batch batch = stream.next();
         if (batch == null) {
@@ -114,7 +126,22 @@ final class PythonReader extends ArrowReader {
         }
     }
 
-    private void load(FieldVector vector, PrimitiveIterator.OfLong words, Loan loan) {
+    /**
+     * Arrow releases a buffer inside a monitor. On Java 21, a virtual thread that waited for Python there would hold up
+     * its carrier. So Python is told afterwards.
+     */
+    private void releasing(Release release) throws IOException {
+        List<Long> numbers = new ArrayList<>();
+        released.set(numbers);
+        try {
+            release.run();
+        } finally {
+            released.remove();
+            numbers.forEach(stream::drop);
+        }
+    }
+
+    private void load(FieldVector vector, PrimitiveIterator.OfLong words, Loan loan) throws IOException {
         ArrowFieldNode node = new ArrowFieldNode(words.nextLong(), words.nextLong());
         List<ArrowBuf> buffers = new ArrayList<>();
         try {
@@ -131,7 +158,7 @@ final class PythonReader extends ArrowReader {
         DictionaryEncoding encoding = vector.getField().getDictionary();
         if (encoding != null) {
             FieldVector values = lookup(encoding.getId()).getVector();
-            values.clear();
+            releasing(values::clear);
             load(values, words, loan);
         }
     }
@@ -148,7 +175,7 @@ final class PythonReader extends ArrowReader {
             endLoans.run();
         }
         loads.close(false); // Java's interrupts do not reach Python in this process.
-        super.close(closesSource);
+        releasing(() -> super.close(closesSource));
     }
 
     @Override
