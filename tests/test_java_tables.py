@@ -239,6 +239,25 @@ def test_a_reader_drops_its_batches_outside_arrows_monitor(is_coded):
     assert ["BufferLedger" in stack for stack in stacks] == [False] * 3
 
 
+def test_a_readers_source_ends_only_after_its_last_batch_is_dropped():
+    events = []
+
+    def batch():
+        weakref.finalize(values := np.arange(3), events.append, "dropped")
+        return pa.record_batch({"x": values})
+
+    def batches():
+        try:
+            yield batch()
+        finally:
+            events.append("ended")
+
+    with reader_on(pa.RecordBatchReader.from_batches(pa.schema({"x": "int64"}), batches())) as it:
+        returned(None)  # Or the helper would keep the source alive.
+        assert it.loadNextBatch()
+    assert events == ["dropped", "ended"]
+
+
 def test_arrow_javas_appender_reads_slices():
     table = pa.table({"text": ["aa", "bb", "cc"], "list": [[1], [2, 3], [4]]})
     with reader_on(table.to_reader(max_chunksize=2)) as reader:

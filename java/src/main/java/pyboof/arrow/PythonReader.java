@@ -175,7 +175,10 @@ final class PythonReader extends ArrowReader {
             endLoans.run();
         }
         loads.close(false); // Java's interrupts do not reach Python in this process.
-        releasing(() -> super.close(closesSource));
+        releasing(() -> super.close(false));
+        if (closesSource) {
+            closeReadSource(); // After the drops, since a source may not be able to close while its memory is lent.
+        }
     }
 
     @Override
