@@ -2,6 +2,7 @@
 
 import shutil
 import zipfile
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -102,10 +103,21 @@ def test_any_byte_but_zero_is_true_as_in_pillows_masks(language, true, saved):
 @pytest.mark.parametrize("dtype", [str, object])
 def test_text_that_a_mask_hides_is_not_scored(dtype, saved):
     run, words = nn.Model(saved(same(object))), np.ma.array(["a", "b"], dtype, mask=[False, True])
-    for given in (words, [words, words]):
-        with pytest.raises(ValueError, match=r"in input 'x'.*would lose its mask"):
+    for given in (words, [words, words], deque([words])):
+        with pytest.raises(TypeError, match="in input 'x', None is not text"):
             run(given)
     assert run(words[:1])["y"].to_pylist() == ["a"]
+
+
+def test_javas_strings_are_not_split_into_characters(saved):
+    run, string = nn.Model(saved(same(object))), java("java.lang.String")
+    words = [string("ab"), string("cd")]
+    for given in (words, string[:](words), java("java.util.ArrayList")(words)):
+        assert run(given)["y"].to_pylist() == ["ab", "cd"]
+    assert run(words[0])["y"].to_pylist() == ["ab"]
+    words.append(words)
+    with pytest.raises(ValueError, match="contains itself"):
+        run(words)
 
 
 @in_both

@@ -100,8 +100,9 @@ def _prepared_index(index: Any) -> Any:
 
 def _table(frame: Any, **options: Any) -> Any:
     # pyarrow stores names as text, but it confuses numbers with other levels' and columns' names.
-    names = [str(name) if isinstance(name, Number) else name for name in frame.index.names]
-    if frame.index.dtype == object or any(isinstance(name, Number) for name in frame.index.names):
+    given, numbers = frame.index.names, (Number, np.bool_)
+    if frame.index.dtype == object or any(isinstance(name, numbers) for name in given):
+        names = [str(name) if isinstance(name, numbers) else name for name in given]
         frame = frame.copy(deep=False)
         frame.index = _prepared_index(frame.index).set_names(names)
     for index, (_, series) in enumerate(frame.items()):

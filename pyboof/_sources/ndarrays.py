@@ -48,7 +48,7 @@ def offers_array(data: Any) -> bool:
         return True
     try:
         memoryview(data).release()
-    except TypeError:
+    except (TypeError, BufferError):  # Java's arrays of objects raise the second.
         return False
     return True
 

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pyboof._arrow import cells, frames
+from pyboof._arrow import frames
 from pyboof._core.dtypes import DTYPES, Array, DType
 from pyboof._sources import find_source
+from pyboof._sources.values import is_sequence
 from pyboof._tensor import Tensor
 from pyboof.nn._onnx import graphs
 
+_MOST_LEVELS = 64
 TEXT: DType = np.dtype(str)
 OpenShape = tuple[int | None, ...]
 """None is a length that the model leaves open."""
@@ -125,13 +127,28 @@ def text_of(value: Any) -> Array:
             value = pa.chunked_array(value)
         elif hasattr(value, "__arrow_c_array__"):
             value = pa.array(value)
-    # NumPy, like pyarrow, would read the text that a mask hides.
-    (items,) = [value.to_pylist()] if hasattr(value, "to_pylist") else cells.prepared([value])
-    text = np.array(items, object)
+    text = np.array(value.to_pylist() if hasattr(value, "to_pylist") else _as_lists(value), object)
     for item in text.flat:
         if not isinstance(item, str):
             raise TypeError(f"{item!r:.80} is not text.")
     return text
+
+
+def _as_lists(value: Any, depth: int = 0) -> Any:
+    """NumPy alone would split Java's strings into characters, and read what a mask hides."""
+    if type(value) is str:
+        return value
+    if type(value).__name__ in ("java.lang.String", "java.lang.Character"):
+        return None if value == None else str(value)  # noqa: E711  (Java's null may have a type.)
+    if depth > _MOST_LEVELS:
+        raise ValueError(f"the text contains itself, or nests over {_MOST_LEVELS} deep.")
+    if hasattr(value, "__array__"):
+        array = np.asanyarray(value)
+        # The list has None for what a mask hides. It could not keep an empty array's shape.
+        return _as_lists(array.tolist(), depth + 1) if array.size else array
+    if not is_sequence(value):
+        return value
+    return [_as_lists(value[index], depth + 1) for index in range(len(value))]
 
 
 def text_column(text: Array) -> Any:
