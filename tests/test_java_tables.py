@@ -9,6 +9,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
+import jpype
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -319,6 +320,26 @@ def test_a_workers_reader_that_was_closed_unread_says_so(workers):
         echoed.close()
     with pytest.raises(java("java.io.IOException"), match="this reader is closed"):
         echoed.getVectorSchemaRoot()
+
+
+@pytest.mark.parametrize("in_worker", [False, True])
+def test_two_threads_that_close_a_reader_release_its_buffers_once(workers, in_worker):
+    python = workers if in_worker else java("pyboof.Python")
+    columns = java("java.util.Map").of("x", java("java.util.List").of(1, 2))
+    reader = python.function("pyarrow:table").byValue().callAs(java(READER), columns)
+    assert reader.loadNextBatch()
+    ledger = reader.getVectorSchemaRoot().getVector("x").getDataBuffer().getReferenceManager()
+    ledger.retain(5)
+    closers = [java("java.lang.Thread")(lambda: reader.close()) for _ in range(2)]
+    with jpype.synchronized(ledger.getAllocationManager()):  # Arrow takes this in each release.
+        for closer in closers:
+            closer.start()
+            while str(closer.getState()) == "RUNNABLE":
+                time.sleep(0.01)
+    for closer in closers:
+        closer.join()
+    assert ledger.getRefCount() == 5
+    ledger.release(5)
 
 
 def test_two_openings_of_a_reader_take_turns():

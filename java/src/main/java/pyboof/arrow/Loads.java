@@ -20,6 +20,10 @@ final class Loads {
         T run() throws IOException;
     }
 
+    interface Release {
+        void run() throws IOException;
+    }
+
     <T> T run(Step<T> load) throws IOException {
         lock.lock();
         try {
@@ -61,8 +65,11 @@ final class Loads {
         }
     }
 
-    /** Waits for any load that is under way, and has every later one fail. */
-    void close(boolean interruptsStalledLoad) {
+    /**
+     * Waits for any load that is under way, and has every later one fail. Threads that close at once take turns with
+     * the release too, or each would let go of the same buffers.
+     */
+    void close(boolean interruptsStalledLoad, Release release) throws IOException {
         while (!Threads.despiteInterrupts(() -> lock.tryLock(PATIENCE_NANOS, TimeUnit.NANOSECONDS))) {
             if (interruptsStalledLoad) {
                 interruptLoader();
@@ -70,6 +77,7 @@ final class Loads {
         }
         try {
             failure = new IOException("this reader is closed.");
+            release.run();
         } finally {
             lock.unlock();
         }

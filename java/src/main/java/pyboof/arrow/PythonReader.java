@@ -42,10 +42,6 @@ final class PythonReader extends ArrowReader {
         void close();
     }
 
-    private interface Release {
-        void run() throws IOException;
-    }
-
     private record Batch(long number, long[] words) {
     }
 
@@ -130,7 +126,7 @@ final class PythonReader extends ArrowReader {
      * Arrow releases a buffer inside a monitor. On Java 21, a virtual thread that waited for Python there would hold up
      * its carrier. So Python is told afterwards.
      */
-    private void releasing(Release release) throws IOException {
+    private void releasing(Loads.Release release) throws IOException {
         List<Long> numbers = new ArrayList<>();
         released.set(numbers);
         try {
@@ -174,8 +170,8 @@ final class PythonReader extends ArrowReader {
             // First, since a load on another thread, or dropping a query plan, may wait for the interrupt in this.
             endLoans.run();
         }
-        loads.close(false); // Java's interrupts do not reach Python in this process.
-        releasing(() -> super.close(false));
+        // Java's interrupts do not reach Python in this process.
+        releasing(() -> loads.close(false, () -> super.close(false)));
         if (closesSource) {
             closeReadSource(); // After the drops, since a source may not be able to close while its memory is lent.
         }

@@ -93,8 +93,10 @@ final class WorkerReader extends ArrowReader {
 
     @Override
     public void close(boolean closesSource) throws IOException {
-        loads.close(true);
-        super.close(closesSource);
+        loads.close(true, () -> super.close(false));
+        if (closesSource) {
+            closeReadSource();
+        }
     }
 
     @Override
