@@ -20,6 +20,7 @@ from support import collect, imported_by, java, run_script
 from test_values import returned
 
 import pyboof as pb
+from pyboof._worker.streams import messages
 
 ROWS = 21
 READER = "org.apache.arrow.vector.ipc.ArrowReader"
@@ -257,6 +258,11 @@ def test_a_readers_source_ends_only_after_its_last_batch_is_dropped():
         returned(None)  # Or the helper would keep the source alive.
         assert it.loadNextBatch()
     assert events == ["dropped", "ended"]
+    in_worker = messages(pa.RecordBatchReader.from_batches(pa.schema({"x": "int64"}), batches()))
+    for _ in ("schema", "batch"):
+        next(in_worker)
+    in_worker.close()
+    assert events == ["dropped", "ended"] * 2
 
 
 def test_arrow_javas_appender_reads_slices():

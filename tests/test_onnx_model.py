@@ -4,6 +4,7 @@ import shutil
 import zipfile
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from enum import Enum
 
 import numpy as np
 import onnx
@@ -107,6 +108,14 @@ def test_text_that_a_mask_hides_is_not_scored(dtype, saved):
         with pytest.raises(TypeError, match="in input 'x', None is not text"):
             run(given)
     assert run(words[:1])["y"].to_pylist() == ["a"]
+
+
+def test_text_keeps_its_value_in_any_container(saved):
+    run, member = nn.Model(saved(same(object))), Enum("Kind", {"NAME": "a\0"}, type=str).NAME
+    for given in (pl.Series(["a\0", "b"]), [member, np.str_("b")]):
+        assert run(given)["y"].to_pylist() == ["a\0", "b"]
+    with pytest.raises(TypeError, match="None is not text"):
+        run([pa.chunked_array([pa.array(["a", None, "b"]).dictionary_encode()])])
 
 
 def test_javas_strings_are_not_split_into_characters(saved):

@@ -68,5 +68,6 @@ def messages(reader: Any) -> Iterator[Messages]:
                 yield sink.take()
             batch = part = None
     finally:
+        batch = part = writer = None  # A source may be unable to end while its memory is in use.
         # Its own close() may read to the end, and its error may keep this frame.
         del reader

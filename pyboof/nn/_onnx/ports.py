@@ -127,7 +127,7 @@ def text_of(value: Any) -> Array:
             value = pa.chunked_array(value)
         elif hasattr(value, "__arrow_c_array__"):
             value = pa.array(value)
-    text = np.array(value.to_pylist() if hasattr(value, "to_pylist") else _as_lists(value), object)
+    text = np.array(_as_lists(value), object)
     for item in text.flat:
         if not isinstance(item, str):
             raise TypeError(f"{item!r:.80} is not text.")
@@ -140,10 +140,16 @@ def _as_lists(value: Any, depth: int = 0) -> Any:
         return value
     if type(value).__name__ in ("java.lang.String", "java.lang.Character"):
         return None if value == None else str(value)  # noqa: E711  (Java's null may have a type.)
+    if isinstance(value, str):
+        return str.__str__(value)  # onnxruntime would take the name of an Enum's member.
+    if hasattr(value, "to_pylist"):
+        return value.to_pylist()
     if depth > _MOST_LEVELS:
         raise ValueError(f"the text contains itself, or nests over {_MOST_LEVELS} deep.")
     if hasattr(value, "__array__"):
-        array = np.asanyarray(value)
+        # Unless asked for objects, polars makes every string as wide as the longest.
+        is_numpy = isinstance(value, np.ndarray | np.generic)
+        array = np.asanyarray(value, None if is_numpy else object)
         # The list has None for what a mask hides. It could not keep an empty array's shape.
         return _as_lists(array.tolist(), depth + 1) if array.size else array
     if not is_sequence(value):

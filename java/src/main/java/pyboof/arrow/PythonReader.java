@@ -171,7 +171,7 @@ final class PythonReader extends ArrowReader {
             endLoans.run();
         }
         // Java's interrupts do not reach Python in this process.
-        releasing(() -> loads.close(false, () -> super.close(false)));
+        loads.close(false, () -> releasing(() -> super.close(false)));
         if (closesSource) {
             closeReadSource(); // After the drops, since a source may not be able to close while its memory is lent.
         }
