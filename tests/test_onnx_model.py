@@ -5,6 +5,7 @@ import zipfile
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from enum import Enum
+from weakref import proxy
 
 import numpy as np
 import onnx
@@ -112,7 +113,7 @@ def test_text_that_a_mask_hides_is_not_scored(dtype, saved):
 
 def test_text_keeps_its_value_in_any_container(saved):
     run, member = nn.Model(saved(same(object))), Enum("Kind", {"NAME": "a\0"}, type=str).NAME
-    for given in (pl.Series(["a\0", "b"]), [member, np.str_("b")]):
+    for given in (pl.Series(["a\0", "b"]), [member, np.str_("b")], [proxy(member), "b"]):
         assert run(given)["y"].to_pylist() == ["a\0", "b"]
     with pytest.raises(TypeError, match="None is not text"):
         run([pa.chunked_array([pa.array(["a", None, "b"]).dictionary_encode()])])

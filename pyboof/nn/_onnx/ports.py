@@ -141,8 +141,8 @@ def _as_lists(value: Any, depth: int = 0) -> Any:
     if type(value).__name__ in ("java.lang.String", "java.lang.Character"):
         return None if value == None else str(value)  # noqa: E711  (Java's null may have a type.)
     if isinstance(value, str):
-        return str.__str__(value)  # onnxruntime would take the name of an Enum's member.
-    if hasattr(value, "to_pylist"):
+        return value[:]  # Its plain text. onnxruntime would take the name of an Enum's member.
+    if hasattr(type(value), "to_pylist"):
         return value.to_pylist()
     if depth > _MOST_LEVELS:
         raise ValueError(f"the text contains itself, or nests over {_MOST_LEVELS} deep.")
