@@ -561,8 +561,11 @@ def test_a_reader_is_collected_although_the_task_of_its_calls_thread_had_it():
             reader.passOnANewThread(java("pyboof.Python").function("builtins:id"))
         alive = java("java.lang.ref.WeakReference")(reader)
     del reader
-    collect()
-    assert alive.get() is None
+    # The JVM itself keeps a thread, and so its task, for a moment after `join` has returned.
+    deadline = time.monotonic() + 60
+    while not alive.refersTo(None):
+        assert time.monotonic() < deadline, "something still holds the thread that has ended"
+        collect()
 
 
 def fail_twice(reader):
